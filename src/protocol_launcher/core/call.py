@@ -1,0 +1,135 @@
+"""The one call path: validate, apply policy, confirm, run, mask, record."""
+
+import asyncio
+import sqlite3
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from protocol_launcher.core.audit import write_audit
+from protocol_launcher.core.confirm import Batch, confirm, refuse_input_beside_a_question
+from protocol_launcher.core.errors import REFUSALS, Failed, ToolError, from_os_error
+from protocol_launcher.core.logs import log
+from protocol_launcher.core.masking import outgoing
+from protocol_launcher.core.params import REQUIRED, Use
+from protocol_launcher.core.paths import resolve
+from protocol_launcher.core.policy import refuse_denied
+from protocol_launcher.core.registry import canonical
+from protocol_launcher.core.results import Failure, Outcome, Result
+from protocol_launcher.core.session import Session
+from protocol_launcher.core.text import timestamp
+from protocol_launcher.core.tool import Effect, Risk, Tool
+
+
+async def call(session: Session, name: str, given: Mapping[str, Any], batch: Batch | None = None) -> Result:
+    """Run a tool by name. Every failure comes back as a result; only cancellation is raised."""
+    attempt = _Call(session, name, given)
+    try:
+        outcome = await attempt.run(batch)
+    except ToolError as error:
+        return attempt.record(error)
+    except OSError as error:
+        return attempt.record(from_os_error(error))
+    except asyncio.CancelledError:
+        attempt.record(Failed("the call was cancelled"))
+        raise
+    except Exception as error:
+        log.exception("%s raised", name)
+        return attempt.record(Failed(f"a fault in pl: {error!r}. The log in {session.settings.home} has more."))
+    # A tool that only passes a call on returns that call's result, which is recorded already.
+    return outcome if isinstance(outcome, Result) else attempt.record(outcome)
+
+
+def prepare(session: Session, tool: Tool, given: Mapping[str, Any]) -> tuple[dict[str, Any], Effect]:
+    """Checked arguments with their paths resolved, and the effect that they alone reveal."""
+    arguments = tool.validate(given)
+    effect = Effect(tool.risk, each_time=tool.each_time)
+    touched = {Use.READ: effect.reads, Use.WRITE: effect.writes, Use.ENTRY: effect.entries}
+    for name, param in tool.params.items():
+        value = arguments.get(name, param.default)
+        if param.use in touched and value is not None:
+            arguments[name] = resolve(str(value), session.workspace, follow=param.use is not Use.ENTRY)
+            touched[param.use].append(arguments[name])
+        elif param.use is Use.COMMAND:
+            effect.command = value
+    cwd = arguments.get("cwd")
+    effect.cwd = cwd if isinstance(cwd, Path) else session.workspace
+    return arguments, effect
+
+
+class _Call:
+    def __init__(self, session: Session, name: str, given: Mapping[str, Any]) -> None:
+        self.session = session
+        self.name = canonical(name)[:80]
+        self.given = given
+        self.tool: Tool | None = None
+        self.effect: Effect | None = None
+        self.decision: str | None = None
+        self.started_at = timestamp()
+        self.started = time.monotonic()
+
+    async def run(self, batch: Batch | None) -> Outcome | Result:
+        session = self.session
+        session.settings.refresh()
+        tool = self.tool = session.registry.find(self.name)
+        arguments, effect = prepare(session, tool, self.given)
+        self.effect = effect
+        if tool.risk is Risk.DELEGATED:
+            self.decision = "delegated"
+            return await tool.run(session, **arguments)
+        if tool.sends_input:
+            refuse_input_beside_a_question(session)
+        if tool.assessor:
+            defaults = {name: param.default for name, param in tool.params.items() if param.default is not REQUIRED}
+            # Denial comes first: assessing looks at what the arguments name.
+            refuse_denied(effect, session.settings.policy, session.paths, session.workspace)
+            await tool.assessor(session, SimpleNamespace(**defaults | arguments), effect)
+        refuse_denied(effect, session.settings.policy, session.paths, session.workspace)
+        decision = await confirm(session, tool, arguments, effect, batch)
+        if decision == "approved":
+            self._check_again(tool, arguments, effect)
+        self.decision = decision
+        if not tool.sends_input:
+            return await tool.run(session, **arguments | effect.pinned)
+        async with session.input_lock:
+            refuse_input_beside_a_question(session)
+            return await tool.run(session, **arguments | effect.pinned)
+
+    def _check_again(self, tool: Tool, arguments: dict[str, Any], effect: Effect) -> None:
+        """While the person thought about it, a link may have been moved or a rule added."""
+        session = self.session
+        session.settings.refresh()
+        if prepare(session, tool, self.given)[0] != arguments:
+            raise Failed("a path leads somewhere else than when the question was asked, so nothing was done")
+        refuse_denied(effect, session.settings.policy, session.paths, session.workspace)
+
+    def record(self, end: Outcome | ToolError) -> Result:
+        session = self.session
+        message = end.message if isinstance(end, ToolError) else ""
+        name, message, output, data = outgoing([self.name, message, end.output, end.data])
+        error = Failure(end.code, message) if isinstance(end, ToolError) else None
+        result = Result(
+            id="",
+            action=name,
+            ok=error is None,
+            verified=isinstance(end, Outcome) and end.verified,
+            output=output,
+            data=data,
+            error=error,
+            started_at=self.started_at,
+            duration_ms=round((time.monotonic() - self.started) * 1000),
+        )
+        refusal = error.code if error and error.code in REFUSALS else None
+        decision = refusal or self.decision or "not_run"
+        try:
+            try:
+                session.store.keep(result, session.id, session.door, session.settings.profile)
+            finally:
+                write_audit(session, self.tool, self.given, self.effect, decision, result)
+        except (OSError, sqlite3.Error) as problem:
+            # The call has happened, so its caller must still learn how it went.
+            result.output += f"\n[this call could not be recorded: {problem}]"
+        log.info("%s %s %s in %d ms", result.id, name, error.code if error else "ok", result.duration_ms)
+        return result

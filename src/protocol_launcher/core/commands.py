@@ -1,0 +1,94 @@
+"""Which commands are denied, which need no question, and what a grant for one covers."""
+
+import glob
+import os
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from protocol_launcher.core.errors import Denied
+from protocol_launcher.core.shell import SHELLS, WRAPPERS, Script
+
+_DISK = r"/dev/(?:sd|hd|vd|xvd|nvme|mmcblk|r?disk|md|dm-|mapper/)"
+# Matched against each command, with its quoting and its program's folder removed.
+_BUILT_IN = {
+    r"(?:mkfs(?:\.\w+)?|mke2fs|mkswap|wipefs|blkdiscard|newfs\w*)(?: |$)": "it formats a disk",
+    rf"(?:dd .*\bof=|(?:shred|tee|sgdisk|sfdisk) (?:.* )?|cp .* (?=\S+$)){_DISK}": "it overwrites a disk",
+    r"(?i:diskutil (?:erase|zero|secureErase)|format(?:\.com)? [a-z]:|(?:Format-Volume|Clear-Disk)\b)": (
+        "it formats a disk"
+    ),
+    r"(?:pl|protocol-launcher|python[\d.]* -m protocol_launcher) (?:.* )?approve(?: |$)": (
+        "only the person can approve a call"
+    ),
+}
+_DESTROYERS = frozenset({"rm", "rmdir", "unlink", "shred", "kill", "pkill", "killall"})
+_SYSTEM_FOLDERS = frozenset({"/etc", "/usr", "/var", "/bin", "/lib", "/boot", "/opt", "/home", "/Users"})
+
+
+def _expanded(word: str, cwd: Path) -> str:
+    return os.path.normpath(os.path.join(cwd, os.path.expanduser(os.path.expandvars(word))))
+
+
+def _readings(script: Script, cwd: Path) -> Iterator[list[str]]:
+    for program, *rest in script.commands:
+        yield [program, *rest]
+        if re.search(r"[*?\[]", program):
+            yield from ([match, *rest] for match in islice(glob.iglob(_expanded(program, cwd)), 100))
+
+
+def _wipes_home(program: str, arguments: list[str], cwd: Path) -> bool:
+    if program == "rm" and any(re.fullmatch(r"-\w*[rR]\w*|--recursive", word) for word in arguments):
+        targets = [word for word in arguments if word and not word.startswith("-")]
+    elif program == "find" and arguments[1:] in (["-delete"], ["-type", "f", "-delete"], ["-mindepth", "1", "-delete"]):
+        targets = arguments[:1]
+    else:
+        return False
+    home = Path.home()
+    precious = _SYSTEM_FOLDERS | {str(folder) for folder in (home, *home.parents)}
+    return any((re.sub(r"/\.?\*$", "", _expanded(word, cwd)) or "/") in precious for word in targets)
+
+
+def check_command(text: str, script: Script, cwd: Path, denied: Iterable[str]) -> None:
+    spellings = [text]
+    for path, *arguments in _readings(script, cwd):
+        program = os.path.basename(path)
+        line = " ".join([program, *arguments])
+        spellings += [line, " ".join([path, *arguments])]
+        if program == "cd":
+            cwd = Path(_expanded(arguments[-1] if arguments else "~", cwd))
+        if _wipes_home(program, arguments, cwd):
+            raise Denied("this command is never run: it wipes a home or system folder")
+        for pattern, reason in _BUILT_IN.items():
+            if re.match(pattern, line):
+                raise Denied(f"this command is never run: {reason}")
+    if any(re.match(_DISK, target) for target in script.redirects):
+        raise Denied("this command is never run: it overwrites a disk")
+    for pattern in denied:
+        if any(re.search(pattern, spelling) for spelling in spellings):
+            raise Denied(f"this command matches {pattern!r} in denied_commands")
+
+
+def destroys(script: Script) -> bool:
+    return any(os.path.basename(words[0]) in _DESTROYERS or "-delete" in words for words in script.commands)
+
+
+def starts_with(words: list[str], prefix: str) -> bool:
+    try:
+        wanted = shlex.split(prefix)
+    except ValueError:
+        return False
+    return words[: len(wanted)] == wanted
+
+
+def grantable_prefix(words: list[str]) -> str:
+    """The start of a command that says what it does: `git status`, `npm run build`; else all of it."""
+    length = 3 if words[1:2] in (["run"], ["exec"], ["-m"]) else 2
+    runs_anything = os.path.basename(words[0]) in WRAPPERS | SHELLS
+    return shlex.join(words if runs_anything or words[:length][-1].startswith("-") else words[:length])
+
+
+def named_paths(words: list[str], cwd: Path) -> Iterator[str]:
+    """Where each argument would lead if it were a path."""
+    return (os.path.realpath(_expanded(word.rpartition("=")[2], cwd)) for word in words[1:])

@@ -1,0 +1,126 @@
+"""Which paths may be read and written."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import Struct
+
+from protocol_launcher.core.config import Policy
+from protocol_launcher.core.errors import Denied
+
+# Writing to one of these would let an agent give itself another server, or other arguments for this one.
+_PROJECT_MCP_CONFIGS = (".mcp.json", ".cursor/mcp.json", ".vscode/mcp.json", ".trae/mcp.json", ".codex/config.toml")
+
+
+class Protected(Struct, frozen=True):
+    """The places that a platform denies from the start."""
+
+    private: tuple[str, ...]  # neither read nor written
+    read_only: tuple[str, ...]
+
+
+def resolve(text: str, workspace: Path, follow: bool = True) -> Path:
+    """An absolute path with its links resolved, also when its end does not exist yet.
+
+    With `follow` off, a link at the end stays the link itself.
+    """
+    path = os.path.join(workspace, os.path.expanduser(text))
+    if "\\udc" in path and not os.path.lexists(path):
+        # A name with bytes that are not text is listed with escapes, and can be given back that way.
+        path = re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda found: chr(int(found[1], 16)), path)
+    folder, name = os.path.split(path.rstrip(os.sep) or path)
+    if follow or name in ("", os.curdir, os.pardir):
+        return Path(os.path.realpath(path))
+    return Path(os.path.realpath(folder), name)
+
+
+def _key(path: str | Path) -> str:
+    return os.path.normcase(path).replace(os.sep, "/").rstrip("/") + "/"
+
+
+class _Places:
+    """Folders, files and patterns. A path is in the set when it is, or lies beneath, one of them."""
+
+    def __init__(self, entries: Iterable[str]) -> None:
+        self._roots: dict[str, str] = {}
+        self._patterns: list[tuple[str, str, str]] = []
+        for entry in entries:
+            path = os.path.normpath(os.path.expanduser(os.path.expandvars(entry)))
+            # Both spellings: the place may be a link now, or become one later.
+            for form in {path, os.path.realpath(path)} if os.path.isabs(path) else {path}:
+                if os.path.isabs(form):
+                    self._roots[_key(form)] = entry
+                if not os.path.isabs(form) or "*" in form or "?" in form:
+                    self._add_pattern(_key(form), entry, anywhere=not os.path.isabs(form))
+        self._prefixes = tuple(self._roots)
+
+    def _add_pattern(self, key: str, entry: str, anywhere: bool) -> None:
+        wildcards = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
+        parts = re.split(r"(\*\*/|[*?])", key)
+        pattern = ("/" if anywhere else "^") + "".join(wildcards.get(part) or re.escape(part) for part in parts)
+        self._patterns.append((max(parts[::2], key=len), f"(?s){pattern}", entry))
+
+    def holding(self, path: str | Path) -> str | None:
+        """The entry that holds this path."""
+        key = _key(path)
+        if key.startswith(self._prefixes):
+            return next(entry for root, entry in self._roots.items() if key.startswith(root))
+        for literal, pattern, entry in self._patterns:
+            if literal in key and re.search(pattern, key):
+                return entry
+        return None
+
+    def beneath(self, path: Path) -> str | None:
+        """A named place that lies beneath this path."""
+        key = _key(path)
+        return next((entry for root, entry in self._roots.items() if root.startswith(key)), None)
+
+
+class PathRules:
+    def __init__(self, policy: Policy, protected: Protected, home: Path, config: Path, workspace: Path) -> None:
+        self._allowed_names = policy.allowed_paths
+        self._allowed = _Places(
+            os.path.join(workspace, os.path.expanduser(os.path.expandvars(entry))) for entry in policy.allowed_paths
+        )
+        # Of our own folder only the logs can be read: the rest is history, grants and the model's key.
+        self._logs = _key(home / "logs")
+        self._home = _Places([str(home), str(config)])
+        self._private = _Places([*protected.private, *policy.denied_paths])
+        self._read_only = _Places([*protected.read_only, *_PROJECT_MCP_CONFIGS])
+
+    def denial(self, path: str | Path) -> str | None:
+        """The deny rule that keeps this path from being read."""
+        if self._home.holding(path) and not _key(path).startswith(self._logs):
+            return "it belongs to pl itself"
+        entry = self._private.holding(path)
+        return entry and f"{entry} is a denied path"
+
+    def _read_refusal(self, path: str | Path) -> str | None:
+        if reason := self.denial(path):
+            return reason
+        if self._allowed_names and not self._allowed.holding(path):
+            return f"it is outside the allowed paths ({', '.join(self._allowed_names)})"
+        return None
+
+    def can_read(self, path: str | Path) -> bool:
+        return self._read_refusal(path) is None
+
+    def check_read(self, path: str | Path) -> None:
+        if reason := self._read_refusal(path):
+            raise Denied(f"{path} is off limits: {reason}")
+
+    def check_write(self, path: str | Path) -> None:
+        self.check_read(path)
+        if entry := self._home.holding(path) or self._read_only.holding(path):
+            raise Denied(f"{path} may not be changed: {entry} is protected")
+
+    def check_entry(self, path: Path) -> None:
+        """As `check_write`, for a path that is moved or removed with all that lies beneath it."""
+        self.check_write(path)
+        for places in (self._home, self._private, self._read_only):
+            if entry := places.beneath(path):
+                raise Denied(f"{path} may not be moved, replaced or removed: {entry} lies in it")
+        if any(config.startswith(f"{path.name}/") for config in _PROJECT_MCP_CONFIGS):
+            raise Denied(f"{path} may not be moved, replaced or removed: an editor keeps its MCP config there")

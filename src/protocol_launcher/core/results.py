@@ -1,0 +1,62 @@
+"""What a tool returns, what a caller gets, and how a long reply is cut."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from protocol_launcher.core.errors import exit_status
+
+REPLY_BYTES = 10_000
+LARGEST_REPLY_BYTES = 50_000
+
+
+class Outcome(Struct):
+    """A tool's report. `verified` is true only when the effect was observed."""
+
+    output: str
+    data: dict[str, Any] = {}
+    verified: bool = True
+
+
+class Failure(Struct):
+    code: str
+    message: str
+
+
+class Result(Struct):
+    id: str
+    action: str
+    ok: bool
+    verified: bool
+    output: str
+    data: dict[str, Any]
+    error: Failure | None
+    started_at: str
+    duration_ms: int
+
+    @property
+    def text(self) -> str:
+        if self.error:
+            return f"{self.error.code}: {self.error.message}\n{self.output}".rstrip("\n")
+        return self.output if self.verified else f"{self.output}\n(not verified)"
+
+    @property
+    def exit_status(self) -> int:
+        return exit_status(self.error.code) if self.error else 0
+
+    def reply(self, limit: int) -> str:
+        """The text in at most `limit` bytes: its head, its tail, and the way to the rest."""
+        text = self.text
+        raw = text.encode()
+        if len(raw) <= limit:
+            return text
+        room = limit - 200
+        head = first_bytes(text, room * 2 // 3)
+        tail = raw[-(room // 3) :].decode(errors="ignore")
+        missing = len(text) - len(head) - len(tail)
+        return f"{head}\n[{missing} characters cut: pl_read_result id={self.id} offset={len(head)}]\n{tail}"
+
+
+def first_bytes(text: str, limit: int) -> str:
+    """The longest start of `text` that fits `limit` bytes."""
+    return text[:limit].encode(errors="surrogatepass")[:limit].decode(errors="ignore")

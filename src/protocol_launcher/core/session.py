@@ -1,0 +1,132 @@
+"""One client's state: its profile, workspace, grants, and whatever its tools keep."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Literal, Protocol, TypeVar
+
+from msgspec import Struct
+
+from protocol_launcher.core.config import Policy
+from protocol_launcher.core.logs import log
+from protocol_launcher.core.paths import PathRules, Protected
+from protocol_launcher.core.registry import Registry
+from protocol_launcher.core.settings import PARENT_VARIABLE, Lineage, Settings
+from protocol_launcher.core.store import Store
+from protocol_launcher.core.tool import Scope
+
+S = TypeVar("S")
+
+
+class Answer(StrEnum):
+    NO = "no"
+    ONCE = "once"
+    SESSION = "session"
+    ALWAYS = "always"
+
+
+class Question(Struct):
+    text: str
+    scopes: list[Scope]
+
+    @property
+    def choices(self) -> list[Answer]:
+        """The ways to say yes. A terminal ends with its session, so no grant for one outlasts that."""
+        if not self.scopes:
+            return [Answer.ONCE]
+        lasting = all(scope.kind != "terminal" for scope in self.scopes)
+        return [Answer.ONCE, Answer.SESSION, *([Answer.ALWAYS] if lasting else [])]
+
+    @property
+    def full_text(self) -> str:
+        covered = " and ".join(map(str, self.scopes))
+        return f"{self.text}\n\nAllowing it for longer covers {covered}." if covered else self.text
+
+
+class Asker(Protocol):
+    async def __call__(self, question: Question, /) -> Answer | None:
+        """The person's answer, or None when they cannot be reached this way."""
+
+
+class Machine(Protocol):
+    """What the call path needs from the platform."""
+
+    protected: Protected
+
+    async def ask(self, question: Question, /) -> Answer | None: ...
+
+    def is_running(self, pid: int, /) -> bool: ...
+
+
+class Request(Struct):
+    """What a door offers for the length of one request."""
+
+    ask: Asker | None = None
+    progress: Callable[[str], None] = lambda message: None
+    # The person said yes beforehand, with --yes.
+    approved: bool = False
+
+
+current_request: ContextVar[Request] = ContextVar("current_request")
+
+
+class Session:
+    def __init__(
+        self, door: Literal["cli", "mcp"], settings: Settings, registry: Registry, machine: Machine, workspace: Path
+    ) -> None:
+        self.id = os.urandom(6).hex()
+        self.door = door
+        self.client: str = door
+        self.settings = settings
+        self.registry = registry
+        self.machine = machine
+        self.workspace = workspace
+        self.store = Store(settings.home / "state.db")
+        self.granted: set[Scope] = set()
+        # Held while input is sent, and taken before a question is shown.
+        self.input_lock = asyncio.Lock()
+        self._services: dict[object, Any] = {}
+        self._closers: list[Callable[[], Awaitable[None]]] = []
+        self._paths: tuple[Policy, PathRules] | None = None
+
+    @property
+    def paths(self) -> PathRules:
+        settings = self.settings
+        if self._paths is None or self._paths[0] is not settings.policy:
+            # A relative allowed path must not follow a child pl into whatever folder it is started in.
+            base = Path(settings.parent.workspace) if settings.parent else self.workspace
+            rules = PathRules(settings.policy, self.machine.protected, settings.home, settings.file, base)
+            self._paths = settings.policy, rules
+        return self._paths[1]
+
+    def grants(self) -> list[Scope]:
+        stored = [scope for _, profile, scope in self.store.grants() if profile == self.settings.profile]
+        return [*self.granted, *stored]
+
+    def child_variables(self) -> dict[str, str]:
+        settings = self.settings
+        workspace = settings.parent.workspace if settings.parent else str(self.workspace)
+        lineage = Lineage(str(settings.home), str(settings.file), settings.profile, settings.policy.confirm, workspace)
+        own = {"PL_HOME": lineage.home, "PL_CONFIG": lineage.config, "PL_PROFILE": lineage.profile}
+        # Ours may have been relative, or overridden by a flag.
+        return {PARENT_VARIABLE: lineage.encode(), **{name: own[name] for name in own if name in os.environ}}
+
+    def service(self, kind: Callable[["Session"], S]) -> S:
+        """The session's one instance of `kind`, made on first use."""
+        if kind not in self._services:
+            self._services[kind] = kind(self)
+        service: S = self._services[kind]
+        return service
+
+    def on_close(self, closer: Callable[[], Awaitable[None]]) -> None:
+        self._closers.append(closer)
+
+    async def close(self) -> None:
+        while self._closers:
+            try:
+                await self._closers.pop()()
+            except Exception:
+                log.exception("a part of the session did not close")

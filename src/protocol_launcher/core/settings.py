@@ -1,0 +1,128 @@
+"""What is in force for a session: the config as last read, under its profile and overrides."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import get_args
+
+import msgspec
+from msgspec import Struct
+
+from protocol_launcher.core.config import Config, Confirm, LogLevel, Policy, read_config
+from protocol_launcher.core.errors import ConfigError, Denied, did_you_mean
+from protocol_launcher.core.logs import log
+
+PARENT_VARIABLE = "PL_SESSION"
+DEFAULT_PROFILE = "default"
+_STRICT_TO_LOOSE: tuple[Confirm, ...] = get_args(Confirm)
+
+
+class Lineage(Struct, frozen=True):
+    """What a session hands to the programs that it starts, so that a `pl` among them is no freer."""
+
+    home: str
+    config: str
+    profile: str
+    confirm: Confirm
+    workspace: str
+
+    def encode(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+    @classmethod
+    def decode(cls, text: str) -> "Lineage":
+        try:
+            return msgspec.json.decode(text, type=cls)
+        except msgspec.DecodeError:
+            raise ConfigError(f"{PARENT_VARIABLE} is set by pl itself, and this value is not its own") from None
+
+
+def _absolute(path: str) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))
+
+
+def home_folder(env: Mapping[str, str]) -> Path:
+    return _absolute(env.get("PL_HOME") or "~/.config/protocol-launcher")
+
+
+def _choice(env: Mapping[str, str], name: str, kind: object) -> str | None:
+    value = env.get(name, "").lower()
+    if value and value not in get_args(kind):
+        raise ConfigError(f"{name} must be one of {', '.join(get_args(kind))}, not {value!r}")
+    return value or None
+
+
+class Settings:
+    config: Config
+    policy: Policy
+
+    def __init__(self, env: Mapping[str, str], profile: str | None, parent: Lineage | None) -> None:
+        if parent:
+            env = {"PL_HOME": parent.home, "PL_CONFIG": parent.config, "PL_PROFILE": parent.profile, **env}
+        self.parent = parent
+        self.home = home_folder(env)
+        # Links are left in place, so that pointing one at another file counts as a change.
+        self.file = Path(os.path.abspath(os.path.expanduser(env.get("PL_CONFIG") or self.home / "config.yaml")))
+        self.profile = profile or env.get("PL_PROFILE") or DEFAULT_PROFILE
+        self.problem: str | None = None
+        self._confirm = _choice(env, "PL_CONFIRM_LEVEL", Confirm)
+        self._log_level = _choice(env, "PL_LOG_LEVEL", LogLevel)
+        if parent:
+            self._refuse_loosening(parent)
+        self._stamp = self._file_stamp()
+        if self._stamp is None and self.file != self.home / "config.yaml":
+            raise ConfigError(f"PL_CONFIG names {self.file}, which does not exist")
+        self._adopt((self._read() if self._stamp else None) or Config())
+
+    def _refuse_loosening(self, parent: Lineage) -> None:
+        looser = _STRICT_TO_LOOSE[_STRICT_TO_LOOSE.index(parent.confirm) + 1 :]
+        moved = (str(self.home), str(self.file), self.profile) != (parent.home, parent.config, parent.profile)
+        if moved or self._confirm in looser:
+            raise Denied(
+                f"this pl was started from an agent's session, so it keeps that session's config, "
+                f"profile ({parent.profile}) and confirm level ({parent.confirm})"
+            )
+
+    def _file_stamp(self) -> tuple[int, ...] | None:
+        try:
+            status = self.file.stat()
+        except FileNotFoundError:
+            return None
+        return status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size
+
+    def _read(self) -> Config | None:
+        try:
+            return read_config(self.file)
+        except OSError as error:
+            raise ConfigError(f"{self.file}: {error.strerror}") from None
+
+    def _adopt(self, config: Config) -> None:
+        policy = config.policy
+        if self.profile in config.profiles:
+            policy = config.profiles[self.profile].over(policy)
+        elif self.profile != DEFAULT_PROFILE:
+            hint = did_you_mean(self.profile, config.profiles)
+            raise ConfigError(f"{self.file} has no profile named {self.profile!r}.{hint}")
+        levels = [self._confirm or policy.confirm, *([self.parent.confirm] if self.parent else [])]
+        self.config = config
+        self.policy = msgspec.structs.replace(policy, confirm=min(levels, key=_STRICT_TO_LOOSE.index))
+        log.setLevel((self._log_level or config.log_level).upper())
+
+    def refresh(self) -> None:
+        """Take up a changed file. A broken one leaves the last good config in force, and sets `problem`."""
+        stamp = self._file_stamp()
+        if stamp == self._stamp:
+            return
+        self._stamp = stamp
+        try:
+            # Editors empty or remove a file for a moment as they save; that must not lift every rule.
+            config = self._read()
+            if config is None:
+                raise ConfigError(f"{self.file} is empty (for the defaults, write `version: 1`)")
+            self._adopt(config)
+        except ConfigError as error:
+            self.problem = f"The last good config stays in force. {error.message}"
+            log.warning("%s", self.problem)
+        else:
+            self.problem = None
+            log.info("reloaded %s", self.file)

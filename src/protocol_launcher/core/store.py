@@ -1,0 +1,159 @@
+"""What every pl process of one user shares: results, grants and open questions, in SQLite."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from protocol_launcher.core.errors import ConfigError
+from protocol_launcher.core.results import Result
+from protocol_launcher.core.tool import Scope
+
+KEPT_RESULTS = 500
+PENDING_SECONDS = 15 * 60
+
+# One entry for each format version. Released entries never change: a later format adds one.
+_MIGRATIONS = (
+    (
+        "CREATE TABLE results (id INTEGER PRIMARY KEY, session TEXT, door TEXT, profile TEXT, action TEXT, body BLOB)",
+        "CREATE TABLE grants (id INTEGER PRIMARY KEY AUTOINCREMENT, profile TEXT, kind TEXT, value TEXT,"
+        " UNIQUE (profile, kind, value))",
+        "CREATE TABLE pending (id TEXT PRIMARY KEY, key TEXT UNIQUE, profile TEXT, question TEXT, scopes BLOB,"
+        " answer TEXT, expires REAL)",
+        "CREATE TABLE paused (key TEXT PRIMARY KEY, finished INTEGER, expires REAL)",
+        "CREATE TABLE asking (id INTEGER PRIMARY KEY AUTOINCREMENT, pid INTEGER, expires REAL)",
+    ),
+)
+
+
+class Pending(Struct):
+    """A call that waits for `pl approve`."""
+
+    id: str
+    profile: str
+    question: str
+    scopes: list[Scope]
+
+
+class Store:
+    def __init__(self, file: Path) -> None:
+        file.touch(mode=0o600)
+        try:
+            self._db = sqlite3.connect(file, isolation_level=None, timeout=10)
+            self._db.execute("PRAGMA synchronous = NORMAL")
+            if self._version() != len(_MIGRATIONS):
+                self._migrate(file)
+        except sqlite3.DatabaseError as error:
+            raise ConfigError(f"{file} cannot be opened: {error}") from None
+
+    def _version(self) -> int:
+        return int(self._db.execute("PRAGMA user_version").fetchone()[0])
+
+    def _migrate(self, file: Path) -> None:
+        with self._db:
+            self._db.execute("BEGIN EXCLUSIVE")
+            if self._version() > len(_MIGRATIONS):
+                raise ConfigError(f"{file} was written by a newer pl; upgrade this one")
+            for statements in _MIGRATIONS[self._version() :]:
+                for statement in statements:
+                    self._db.execute(statement)
+            self._db.execute(f"PRAGMA user_version = {len(_MIGRATIONS)}")
+        deadline = time.monotonic() + 10
+        while True:
+            try:
+                self._db.execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError:
+                # SQLite does not wait for other processes here, as it does everywhere else.
+                if time.monotonic() > deadline:
+                    raise
+
+    def keep(self, result: Result, session: str, door: str, profile: str) -> None:
+        """Store a result and give it its id."""
+        row = (session, door, profile, result.action, msgspec.json.encode(result))
+        number = self._db.execute("INSERT INTO results VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid or 0
+        result.id = f"r{number}"
+        if number % 50 == 0:
+            self._db.execute("DELETE FROM results WHERE id <= ?", (number - KEPT_RESULTS,))
+
+    def result(self, wanted: str | None, session: str, profile: str) -> Result | None:
+        """One result, or the latest, among the session's own and the command line's in its profile."""
+        row = self._db.execute(
+            "SELECT id, body FROM results WHERE (session = :session OR door = 'cli' AND profile = :profile)"
+            " AND ('r' || id = :id OR :id IS NULL AND action != 'pl_read_result') ORDER BY id DESC LIMIT 1",
+            {"session": session, "profile": profile, "id": wanted},
+        ).fetchone()
+        return row and msgspec.structs.replace(msgspec.json.decode(row[1], type=Result), id=f"r{row[0]}")
+
+    def grants(self) -> list[tuple[int, str, Scope]]:
+        rows = self._db.execute("SELECT id, profile, kind, value FROM grants ORDER BY id")
+        return [(number, profile, Scope(kind, value)) for number, profile, kind, value in rows]
+
+    def grant(self, profile: str, scope: Scope) -> None:
+        self._db.execute("INSERT OR IGNORE INTO grants VALUES (NULL, ?, ?, ?)", (profile, scope.kind, scope.value))
+
+    def revoke(self, number: int) -> bool:
+        return self._db.execute("DELETE FROM grants WHERE id = ?", (number,)).rowcount > 0
+
+    def add_pending(self, key: str, profile: str, question: str, scopes: list[Scope]) -> str:
+        """Leave a question for `pl approve`. The same call keeps the same id."""
+        self._db.execute("DELETE FROM pending WHERE expires < ?", (time.time(),))
+        row = (os.urandom(4).hex(), key, profile, question, msgspec.json.encode(scopes), time.time() + PENDING_SECONDS)
+        self._db.execute(
+            "INSERT INTO pending VALUES (?, ?, ?, ?, ?, NULL, ?)"
+            " ON CONFLICT (key) DO UPDATE SET expires = excluded.expires",
+            row,
+        )
+        return str(self._db.execute("SELECT id FROM pending WHERE key = ?", (key,)).fetchone()[0])
+
+    def pending(self) -> list[Pending]:
+        rows = self._db.execute(
+            "SELECT id, profile, question, scopes FROM pending WHERE answer IS NULL AND expires > ? ORDER BY expires",
+            (time.time(),),
+        )
+        return [
+            Pending(id, profile, text, msgspec.json.decode(scopes, type=list[Scope]))
+            for id, profile, text, scopes in rows
+        ]
+
+    def answer(self, pending: str, answer: str) -> None:
+        self._db.execute("UPDATE pending SET answer = ? WHERE id = ?", (answer, pending))
+
+    def take_answer(self, key: str) -> str | None:
+        """The answer that `pl approve` left for a call. It serves once."""
+        rows = self._db.execute(
+            "DELETE FROM pending WHERE key = ? AND answer IS NOT NULL AND expires > ? RETURNING answer",
+            (key, time.time()),
+        ).fetchall()
+        return rows[0][0] if rows else None
+
+    def drop_pending(self, key: str) -> None:
+        self._db.execute("DELETE FROM pending WHERE key = ?", (key,))
+
+    def pause(self, key: str, finished: int) -> None:
+        """Note how far a run of steps came before it needed an answer."""
+        self._db.execute("DELETE FROM paused WHERE expires < ?", (time.time(),))
+        self._db.execute("REPLACE INTO paused VALUES (?, ?, ?)", (key, finished, time.time() + PENDING_SECONDS))
+
+    def resume(self, key: str) -> int:
+        rows = self._db.execute(
+            "DELETE FROM paused WHERE key = ? AND expires > ? RETURNING finished", (key, time.time())
+        ).fetchall()
+        return int(rows[0][0]) if rows else 0
+
+    @contextmanager
+    def asking(self, seconds: float) -> Iterator[None]:
+        """Tell every process that a question is on screen."""
+        row = self._db.execute("INSERT INTO asking VALUES (NULL, ?, ?)", (os.getpid(), time.time() + seconds))
+        try:
+            yield
+        finally:
+            self._db.execute("DELETE FROM asking WHERE id = ? OR expires < ?", (row.lastrowid, time.time()))
+
+    def askers(self) -> list[int]:
+        return [pid for (pid,) in self._db.execute("SELECT pid FROM asking WHERE expires > ?", (time.time(),))]

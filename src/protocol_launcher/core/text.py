@@ -1,0 +1,62 @@
+"""Bytes to text, and text made safe to show."""
+
+import codecs
+import re
+from collections.abc import Sequence
+from datetime import datetime
+
+_SURROGATES = re.compile("[\ud800-\udfff]+")
+# Controls and direction marks could make a question show something other than what will run.
+_DECEPTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+
+
+def detect_encoding(data: bytes, encodings: Sequence[str]) -> str | None:
+    """The codec that reads `data`, or None for binary.
+
+    The first of `encodings` wins whenever it fits, and their order settles a tie between the others.
+    """
+    from charset_normalizer import from_bytes
+
+    order = [codecs.lookup(name).name for name in encodings]
+    # Odd-looking text is still text, so nothing is rejected for its looks: they only rank the candidates.
+    found = from_bytes(data, cp_isolation=order, threshold=100.0, preemptive_behaviour=False)
+    fits = {codecs.lookup(name).name: match.chaos for match in found for name in match.could_be_from_charset}
+    name = min(filter(fits.__contains__, order), key=lambda name: name != order[0] and 1 + fits[name], default=None)
+    if name == "utf-16":
+        # With the byte order named, the mark is an ordinary character and survives an edit.
+        return "utf-16-be" if data.startswith(codecs.BOM_UTF16_BE) else "utf-16-le"
+    return None if b"\0" in data else name
+
+
+def well_formed(text: str) -> str:
+    """Join the halves of split characters, and spell out those that stand alone (as `\\udcff`)."""
+
+    def mend(run: re.Match[str]) -> str:
+        joined = run[0].encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+        return joined.encode(errors="backslashreplace").decode()
+
+    return text if text.isascii() else _SURROGATES.sub(mend, text)
+
+
+def visible(text: str) -> str:
+    return _DECEPTIVE.sub(lambda found: ascii(found[0])[1:-1], well_formed(text))
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 'es' if noun.endswith(('s', 'ch')) else 's'}"
+
+
+def human_size(size: float) -> str:
+    for unit in ("B", "KB", "MB", "GB"):
+        if size < 1000:
+            return f"{size:.{0 if unit == 'B' else 1}f} {unit}"
+        size /= 1000
+    return f"{size:.1f} TB"
+
+
+def timestamp() -> str:
+    return datetime.now().astimezone().isoformat(timespec="milliseconds")

@@ -1,0 +1,114 @@
+"""A tool is one typed function. An effect is what one call of it is about to do."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Mapping
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, Literal, TypeVar
+
+from msgspec import Struct
+
+from protocol_launcher.core.errors import InvalidArguments
+from protocol_launcher.core.params import REQUIRED, Param, Use, check, params_of
+from protocol_launcher.core.results import LARGEST_REPLY_BYTES, REPLY_BYTES, Outcome, Result
+
+
+class Risk(StrEnum):
+    READ = "R"
+    LOW = "L"
+    HIGH = "H"
+    DELEGATED = "-"  # that of the calls it makes
+
+
+class Scope(Struct, frozen=True):
+    """Something that the person can allow for more than one call."""
+
+    kind: Literal["folder", "command", "terminal", "app", "host", "tool"]
+    value: str
+
+    def __str__(self) -> str:
+        if self.kind == "command":
+            return f"commands that start with `{self.value}`"
+        return f"changes in {self.value}" if self.kind == "folder" else f"the {self.kind} {self.value}"
+
+
+class Effect(Struct):
+    """The facts that policy judges. They come from the parameters, and a tool's `assess` may add to them."""
+
+    risk: Risk
+    reads: list[Path] = []
+    writes: list[Path] = []
+    entries: list[Path] = []
+    command: str | None = None
+    # False when the command is typed into a program that may not read it as shell text.
+    is_shell: bool = True
+    # False when more may be added to the command before it runs, so that its start says nothing.
+    whole_command: bool = True
+    cwd: Path | None = None
+    # A grant for each of these lets the call through. With none, they follow from the paths or the command.
+    scopes: list[Scope] = []
+    each_time: bool = False
+    # What the parameters turned out to mean, for the question and the audit log.
+    detail: str = ""
+    # Arguments fixed to what was assessed, so that what runs is what was approved.
+    pinned: dict[str, Any] = {}
+    typed: Literal["unknown", "plain", "password"] = "unknown"
+
+
+Function = Callable[..., Awaitable[Outcome | Result]]
+# Called with the session, the arguments (defaults included) as attributes, and the effect to complete.
+Assess = Callable[[Any, SimpleNamespace, Effect], Awaitable[None]]
+A = TypeVar("A", bound=Assess)
+
+
+class Tool:
+    def __init__(self, run: Function, risk: Risk, listed: bool, each_time: bool, sends_input: bool) -> None:
+        self.run = run
+        self.name = run.__name__
+        self.description = " ".join(inspect.cleandoc(run.__doc__ or "").split())
+        self.risk = risk
+        self.listed = listed
+        self.each_time = each_time
+        self.sends_input = sends_input
+        self.assessor: Assess | None = None
+
+    def assess(self, assessor: A) -> A:
+        """Name the function that finds out, changing nothing, what a call would really do."""
+        self.assessor = assessor
+        return assessor
+
+    @cached_property
+    def params(self) -> dict[str, Param]:
+        return params_of(self.run)
+
+    @property
+    def signature(self) -> str:
+        return f"{self.name}({', '.join(param.signature() for param in self.params.values())})"
+
+    def schema(self) -> dict[str, Any]:
+        properties = {name: param.schema() for name, param in self.params.items()}
+        required = [name for name, param in self.params.items() if param.default is REQUIRED]
+        return {"type": "object", "properties": properties} | ({"required": required} if required else {})
+
+    def validate(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        arguments, problems = check(self.params, given)
+        if problems:
+            raise InvalidArguments(f"{' '.join(problems)}\nCall it as {self.signature}")
+        return arguments
+
+    def reply_limit(self, given: Mapping[str, Any]) -> int:
+        asked = any(param.use is Use.MORE and given.get(name) for name, param in self.params.items())
+        return LARGEST_REPLY_BYTES if asked else REPLY_BYTES
+
+
+def tool(
+    risk: Risk, *, listed: bool = True, each_time: bool = False, sends_input: bool = False
+) -> Callable[[Function], Tool]:
+    """Make a tool of `async def name(session, ...)`. Its docstring is what the model reads.
+
+    `listed`: in the default MCP list. `each_time`: no grant covers it.
+    `sends_input`: it moves the focus, pointer or keys, so it runs alone and never beside a question.
+    """
+    return lambda function: Tool(function, risk, listed, each_time, sends_input)

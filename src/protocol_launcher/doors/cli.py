@@ -1,0 +1,29 @@
+"""The `pl` command: `pl NAME --param value` runs a tool; the other commands are in `commands`."""
+
+import gc
+import io
+import sys
+from typing import NoReturn
+
+COMMANDS = ("mcp", "list", "demo", "approve", "grants")
+VALUE_FLAGS = ("--profile", "--desktop", "--workspace")
+
+
+def main() -> NoReturn:
+    # Starting up only allocates what stays, and collecting meanwhile would take a tenth of the time.
+    gc.disable()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    words = sys.argv[1:]
+    at = 0
+    while at < len(words) and words[at].startswith("-"):
+        at += 2 if words[at] in VALUE_FLAGS else 1
+    name, rest = words[at : at + 1], words[:at] + words[at + 1 :]
+    if name and name[0] not in COMMANDS:
+        from protocol_launcher.doors.tool_call import run_tool
+
+        run_tool(name[0], rest)
+    from protocol_launcher.doors.commands import commands
+
+    sys.exit(commands.main(name + rest, prog_name="pl"))

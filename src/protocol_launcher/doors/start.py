@@ -1,0 +1,88 @@
+"""What every door does first and last: open a session, and leave nothing of it behind."""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any, Literal, NoReturn
+
+from msgspec import Struct
+
+from protocol_launcher.core.errors import InvalidArguments, ToolError, exit_status, from_os_error
+from protocol_launcher.core.logs import start_logging
+from protocol_launcher.core.session import Session
+from protocol_launcher.core.settings import PARENT_VARIABLE, Lineage, Settings, home_folder
+from protocol_launcher.platforms import host
+from protocol_launcher.tools import built_in_registry
+
+
+class Options(Struct):
+    """The flags that every command takes."""
+
+    profile: str | None = None
+    desktop: str | None = None
+    workspace: str | None = None
+
+
+def _parent() -> Lineage | None:
+    """The session that this process was started beneath, even if its variable was taken away on the way."""
+    if own := os.environ.get(PARENT_VARIABLE):
+        return Lineage.decode(own)
+    above = map(Lineage.decode, filter(None, host().inherited(PARENT_VARIABLE)))
+    return next((parent for parent in above if parent.home == str(home_folder(os.environ))), None)
+
+
+@asynccontextmanager
+async def open_session(door: Literal["cli", "mcp"], options: Options) -> AsyncIterator[Session]:
+    if options.desktop not in (None, "private"):
+        raise InvalidArguments("--desktop takes only the value `private`")
+    workspace = Path(options.workspace or ".").expanduser().resolve()
+    if not workspace.is_dir():
+        raise InvalidArguments(f"--workspace: {workspace} is not a folder")
+    settings = Settings(os.environ, options.profile, _parent())
+    settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    start_logging(settings.home / "logs")
+    session = Session(door, settings, built_in_registry(), host(), workspace)
+    session.on_close(host().close)
+    try:
+        if options.desktop:
+            await host().start_private_desktop()
+        yield session
+    finally:
+        await session.close()
+
+
+def run(work: Coroutine[Any, Any, int]) -> NoReturn:
+    """Run a door to its end, and exit with the status that it gives."""
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(work)
+    stopped_by: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        # Only once, so that a second signal does not break off the cleaning up.
+        if not stopped_by:
+            loop.call_soon_threadsafe(task.cancel)
+        stopped_by.append(number)
+
+    # A handler, unlike an ignored signal, is not inherited: Ctrl-C keeps working in our terminals.
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"):
+        if hasattr(signal, name):
+            loop.add_signal_handler(getattr(signal, name), stop, getattr(signal, name), None)
+    try:
+        status = loop.run_until_complete(task)
+    except asyncio.CancelledError:
+        status = 128 + stopped_by[0]
+    except BrokenPipeError:
+        status = 1
+    except (ToolError, OSError) as problem:
+        error = problem if isinstance(problem, ToolError) else from_os_error(problem)
+        print(f"{error.code}: {error.message}", file=sys.stderr)
+        status = exit_status(error.code)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    # A thread may be stuck in a read that never returns, and an orderly exit would wait for it.
+    os._exit(status)

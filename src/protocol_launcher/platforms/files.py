@@ -1,0 +1,109 @@
+"""Changing files so that a crash leaves each wholly old or wholly new."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from protocol_launcher.core.errors import Failed, InvalidArguments
+from protocol_launcher.core.logs import traced, traced_privately
+
+
+@traced
+def regular_size(path: Path) -> int | None:
+    """The size of an ordinary file, or None when nothing is there. A pipe or device could block for ever."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    if stat.S_ISDIR(status.st_mode):
+        raise InvalidArguments(f"{path} is a folder, not a file; file_list shows what is in it")
+    if not stat.S_ISREG(status.st_mode):
+        raise InvalidArguments(f"{path} is a device, pipe or socket, not a file")
+    return status.st_size
+
+
+@traced_privately
+def read_bytes(path: Path, limit: int, start: int = 0) -> bytes:
+    with path.open("rb") as stream:
+        stream.seek(start)
+        return stream.read(limit)
+
+
+def _beside(path: Path) -> Path:
+    return path.with_name(f".pl-{os.urandom(6).hex()}.tmp")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A stream whose content takes the file's place in one step, with the file's mode and owner."""
+    old = path.stat() if path.exists() else None
+    if old and not os.access(path, os.W_OK):
+        raise Failed(f"{path} is read-only")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = _beside(path)
+    try:
+        # The draft of a private file must never be readable by others, not even for a moment.
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if old else 0o666)) as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        if old:
+            with suppress(PermissionError):
+                shutil.chown(draft, old.st_uid, old.st_gid)
+            shutil.copystat(path, draft)
+            os.utime(draft)
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@traced_privately
+def write_bytes(path: Path, data: bytes) -> None:
+    with replacing(path) as stream:
+        stream.write(data)
+
+
+@traced_privately
+def append_bytes(path: Path, data: bytes) -> int:
+    """In place, so that a program that also writes to the file loses nothing. Returns where the data starts."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab") as stream:
+        stream.write(data)
+        stream.flush()
+        return stream.tell() - len(data)
+
+
+@traced
+def move(path: Path, target: Path) -> None:
+    import errno
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        os.replace(path, target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        # To another disk: the original goes only once a whole copy is in place.
+        draft = _beside(target)
+        try:
+            if path.is_dir() and not path.is_symlink():
+                shutil.copytree(path, draft, symlinks=True)
+            else:
+                shutil.copy2(path, draft, follow_symlinks=False)
+            os.replace(draft, target)
+        finally:
+            if os.path.lexists(draft):
+                remove(draft)
+        remove(path)
+
+
+@traced
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink()

@@ -1,0 +1,1 @@
+"""Linux: X11 for windows and input, AT-SPI for elements, /proc for processes."""

@@ -1,0 +1,75 @@
+"""AT-SPI's numbered roles and states (atspi-constants.h), in our own words."""
+
+from functools import cache
+
+_NUMBERS = {
+    "alert": (2, 101, 102),
+    "button": (43, 62, 129),
+    "cell": (56,),
+    "checkbox": (7,),
+    "columnheader": (10, 57),
+    "combobox": (11,),
+    "dialog": (9, 16, 19, 22),
+    "document": (82, 92, 93, 94, 95, 96),
+    "group": (39, 87, 99),
+    "heading": (83,),
+    "img": (26, 27),
+    "link": (88,),
+    "list": (31,),
+    "listbox": (98,),
+    "listitem": (32,),
+    "menu": (33, 41),
+    "menubar": (34,),
+    "menuitem": (35,),
+    "menuitemcheckbox": (8,),
+    "menuitemradio": (45,),
+    "paragraph": (73,),
+    "progressbar": (42, 103),
+    "radio": (44,),
+    "row": (90,),
+    "rowheader": (47, 58),
+    "scrollbar": (48,),
+    "separator": (50,),
+    "slider": (51,),
+    "spinbutton": (52,),
+    "status": (54,),
+    "switch": (130,),
+    "tab": (37,),
+    "table": (55, 66),
+    "tablist": (38,),
+    "terminal": (60,),
+    "text": (29, 81, 116),
+    "textbox": (40, 61, 79),
+    "toolbar": (63,),
+    "tree": (65,),
+    "treeitem": (91,),
+    "window": (23, 69),
+}
+ROLES = {number: role for role, numbers in _NUMBERS.items() for number in numbers}
+PASSWORD_ROLE = 40
+# What lies beyond the edge of one of these is scrolled out of view.
+CLIPPING_ROLES = frozenset({49, 68})
+
+SHOWING, VISIBLE, MANAGES_DESCENDANTS = 1 << 25, 1 << 30, 1 << 31
+_ENABLED_OR_SENSITIVE = 1 << 8 | 1 << 24
+_STATE_BITS = {
+    "checked": 4,
+    "editable": 7,
+    "expanded": 10,
+    "focused": 12,
+    "multiline": 17,
+    "pressed": 20,
+    "selected": 23,
+    "mixed": 32,
+    "default": 39,
+}
+
+
+@cache
+def state_names(bits: int, role: int) -> frozenset[str]:
+    names = {name for name, bit in _STATE_BITS.items() if bits >> bit & 1}
+    if not bits & _ENABLED_OR_SENSITIVE:
+        names.add("disabled")
+    if role == PASSWORD_ROLE:
+        names.add("password")
+    return frozenset(names)

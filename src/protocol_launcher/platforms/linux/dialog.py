@@ -1,0 +1,36 @@
+"""Asks the person in a native dialog."""
+
+import asyncio
+import shutil
+import subprocess
+from contextlib import suppress
+
+from protocol_launcher.core.logs import log
+from protocol_launcher.core.session import Answer, Question
+
+# Clients give up on a call after about a minute; `pl approve` takes over before they do.
+_SECONDS = 50
+_LABELS = {Answer.ONCE: "Allow once", Answer.SESSION: "Allow for this session", Answer.ALWAYS: "Always allow"}
+
+
+async def ask(question: Question, env: dict[str, str]) -> Answer | None:
+    program = shutil.which("zenity", path=env.get("PATH"))
+    if program is None or not (env.get("DISPLAY") or env.get("WAYLAND_DISPLAY")):
+        return None
+    # Every yes is an extra button, which only a deliberate press reaches: a stray Enter lands on "Deny".
+    # The text is shown as it is, never as markup, and can be scrolled.
+    command = [program, "--text-info", "--title=Protocol Launcher", "--width=720", "--height=380"]
+    command += ["--ok-label=Deny", "--cancel-label=Close", f"--timeout={_SECONDS}"]
+    command += [f"--extra-button={_LABELS[choice]}" for choice in question.choices]
+    pipe = subprocess.PIPE
+    dialog = await asyncio.create_subprocess_exec(*command, env=env, stdin=pipe, stdout=pipe, stderr=pipe)
+    try:
+        pressed, complaint = await dialog.communicate(question.full_text.encode(errors="replace"))
+    finally:
+        with suppress(ProcessLookupError):
+            dialog.kill()
+    log.debug("os dialog -> exit %s, %r, %r", dialog.returncode, pressed[:40], complaint[-200:])
+    if dialog.returncode not in (0, 1) or b"open display" in complaint:
+        return None
+    by_label = {_LABELS[choice].encode(): choice for choice in question.choices}
+    return by_label.get(pressed.strip(), Answer.NO) if dialog.returncode == 1 else Answer.NO

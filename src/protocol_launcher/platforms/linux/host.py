@@ -1,0 +1,139 @@
+"""Puts the Linux parts together. Each is imported when it is first used."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import sys
+import time
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from protocol_launcher.core.errors import Timeout
+from protocol_launcher.platforms.linux import environment, procfs
+from protocol_launcher.platforms.linux.protected import PROTECTED
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping, Sequence
+    from pathlib import Path
+
+    from protocol_launcher.core.session import Answer, Question
+    from protocol_launcher.platforms import interfaces
+    from protocol_launcher.platforms.interfaces import Sink
+    from protocol_launcher.platforms.linux.atspi import AtSpi
+    from protocol_launcher.platforms.linux.keyboard import XInput
+    from protocol_launcher.platforms.linux.private_desktop import PrivateDesktop
+    from protocol_launcher.platforms.linux.windows import XWindows
+
+
+class LinuxHost:
+    protected = PROTECTED
+
+    def __init__(self) -> None:
+        self._windows: XWindows | None = None
+        self._input: XInput | None = None
+        self._accessibility: AtSpi | None = None
+        self._private: PrivateDesktop | None = None
+        # The person's own desktop, kept for questions while we work on a private one.
+        self._persons_environment: dict[str, str] | None = None
+
+    def windows(self) -> XWindows:
+        if self._windows is None or self._windows.x.broken:
+            display = environment.require_display()
+            from protocol_launcher.platforms.linux.windows import XWindows
+            from protocol_launcher.platforms.linux.x11 import XConnection
+
+            self._windows, self._input, self._accessibility = XWindows(XConnection(display)), None, None
+        return self._windows
+
+    def input(self) -> interfaces.Input:
+        windows = self.windows()
+        from protocol_launcher.platforms.linux.keyboard import XInput
+
+        self._input = self._input or XInput(windows)
+        return self._input
+
+    def accessibility(self) -> interfaces.Accessibility:
+        windows = self.windows()
+        from protocol_launcher.platforms.linux.atspi import AtSpi
+
+        self._accessibility = self._accessibility or AtSpi(windows.x)
+        return self._accessibility
+
+    def clipboard(self) -> interfaces.Clipboard:
+        windows = self.windows()
+        from protocol_launcher.platforms.linux.clipboard import XClipboard
+
+        return XClipboard(windows.x)
+
+    def apps(self) -> interfaces.Apps:
+        environment.require_display()
+        from protocol_launcher.platforms.linux.apps import DesktopEntries
+
+        return DesktopEntries()
+
+    def environment(self) -> dict[str, str]:
+        return environment.for_children()
+
+    def shell_command(self, command: str) -> Sequence[str]:
+        # Models write bash, whatever shell the person prefers.
+        return ["/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh", "-c", "--", command]
+
+    def spawn(
+        self, command: Sequence[str], cwd: Path, env: Mapping[str, str], output: tuple[Sink, Sink] | Path
+    ) -> interfaces.Child:
+        from protocol_launcher.platforms.linux.child import spawn
+
+        return spawn(command, cwd, env, output)
+
+    def open_pty(
+        self, shell: str | None, cwd: Path, env: Mapping[str, str], size: tuple[int, int], token: str, output: Sink
+    ) -> interfaces.Pty:
+        from protocol_launcher.platforms.linux.pty import LinuxPty
+
+        return LinuxPty(shell, cwd, env, size, token, output)
+
+    @contextmanager
+    def lock(self, file: Path, seconds: float) -> Iterator[None]:
+        deadline = time.monotonic() + seconds
+        with file.open("a") as stream:
+            while True:
+                try:
+                    fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                except BlockingIOError:
+                    if time.monotonic() > deadline:
+                        raise Timeout(f"another call has been changing this file for over {seconds} s") from None
+                    time.sleep(0.002)  # flock itself has no deadline
+            yield
+
+    def is_running(self, pid: int) -> bool:
+        return (status := procfs.status(pid)) is not None and status.state != "Z"
+
+    def inherited(self, variable: str) -> Sequence[str]:
+        return [env[variable] for env in map(procfs.environ, procfs.ancestors()) if variable in env]
+
+    def discard_typeahead(self) -> None:
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+    async def ask(self, question: Question) -> Answer | None:
+        from protocol_launcher.platforms.linux.dialog import ask
+
+        return await ask(question, self._persons_environment or self.environment())
+
+    async def start_private_desktop(self) -> None:
+        from protocol_launcher.platforms.linux.private_desktop import PrivateDesktop
+
+        self._persons_environment = self.environment()
+        self._private = PrivateDesktop()
+        await self._private.start()
+
+    async def close(self) -> None:
+        try:
+            if self._input:
+                await self._input.close()
+        finally:
+            if self._private:
+                await self._private.stop()

@@ -1,0 +1,107 @@
+"""What every platform reports. Positions are screen pixels, from the top left of the whole desktop."""
+
+from collections.abc import Hashable, Iterator
+
+from msgspec import Struct
+
+
+class Rect(Struct, frozen=True):
+    x: int
+    y: int
+    width: int
+    height: int
+
+    def __str__(self) -> str:
+        return f"{self.x},{self.y} {self.width}x{self.height}"
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
+    def centre(self) -> tuple[int, int]:
+        return self.x + self.width // 2, self.y + self.height // 2
+
+    def holds(self, x: int, y: int) -> bool:
+        return self.x <= x < self.x + self.width and self.y <= y < self.y + self.height
+
+    def overlap(self, other: "Rect") -> "Rect":
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        right = min(self.x + self.width, other.x + other.width)
+        bottom = min(self.y + self.height, other.y + other.height)
+        return Rect(x, y, max(right - x, 0), max(bottom - y, 0))
+
+
+class Monitor(Struct, frozen=True):
+    name: str
+    bounds: Rect
+    scale: float
+    primary: bool
+
+
+class Window(Struct, frozen=True):
+    id: str
+    title: str
+    app: str
+    pid: int | None
+    # With the title bar and borders, without shadows.
+    bounds: Rect
+    # What the app itself draws.
+    surface: Rect
+    visible: bool
+    active: bool
+    minimized: bool
+    maximized: bool
+    modal: bool
+    # The window that this one is a dialog of.
+    owner: str | None
+    # Other names that the app goes by.
+    aliases: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f'{self.id} "{self.title}"'
+
+
+class Node(Struct):
+    """One element of an accessibility tree. Roles have their ARIA names; `generic` has no meaning of its own."""
+
+    handle: Hashable
+    role: str
+    name: str
+    # Of: checked, mixed, pressed, selected, expanded, disabled, focused, editable, password, default, multiline.
+    states: frozenset[str]
+    # The part that is in view.
+    bounds: Rect
+    value: str | None = None
+    children: list["Node"] = []
+    # Children that were too many to read.
+    unread: int = 0
+
+    def walk(self) -> Iterator["Node"]:
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending += reversed(node.children)
+
+
+class Tree(Struct):
+    root: Node
+    partial: bool
+
+
+class App(Struct, frozen=True):
+    id: str
+    name: str
+    # Its names in other languages, and what kind of app it is ("Text Editor").
+    other_names: tuple[str, ...]
+    kinds: tuple[str, ...]
+    program: str
+    window_class: str | None
+    # The platform's own launch recipe.
+    recipe: tuple[str, ...]
+    cwd: str | None
+    # Given arguments, it would run them: a terminal or an interpreter.
+    runs_code: bool
+    needs_terminal: bool
+    in_menu: bool

@@ -1,0 +1,184 @@
+"""The process table, ports and load, and ending whole process trees."""
+
+import os
+import platform
+import socket
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import psutil
+from msgspec import Struct
+
+from protocol_launcher.core.logs import traced
+from protocol_launcher.core.masking import mask_command
+
+# Set for each command that we start. It still marks a descendant that has left its parent and session.
+JOB_VARIABLE = "PL_JOB"
+
+
+class Process(Struct):
+    pid: int
+    parent: int
+    name: str
+    command_line: str
+    cwd: str | None
+    user: str | None
+    status: str
+    memory: int
+
+
+class Listener(Struct, frozen=True, order=True):
+    port: int
+    protocol: str
+    address: str
+    pid: int
+
+
+def _described(process: psutil.Process) -> Process:
+    import shlex
+
+    facts = process.as_dict(["ppid", "name", "cmdline", "cwd", "username", "status", "memory_info"])
+    words = facts["cmdline"] or []
+    return Process(
+        pid=process.pid,
+        parent=facts["ppid"] or 0,
+        name=facts["name"] or "",
+        # A program that sets its own title leaves one word, which is not to be quoted.
+        command_line=mask_command(words[0] if len(words) == 1 else shlex.join(words)),
+        cwd=facts["cwd"] or None,
+        user=facts["username"],
+        status=facts["status"] or "",
+        memory=facts["memory_info"].rss if facts["memory_info"] else 0,
+    )
+
+
+@traced
+def describe(pid: int) -> Process | None:
+    try:
+        return _described(psutil.Process(pid))
+    except psutil.NoSuchProcess:
+        return None
+
+
+@traced
+def table() -> list[Process]:
+    found = []
+    for pid in psutil.pids():
+        with suppress(psutil.NoSuchProcess):
+            found.append(_described(psutil.Process(pid)))
+    return found
+
+
+def working_folder(pid: int) -> str | None:
+    try:
+        return psutil.Process(pid).cwd()
+    except psutil.Error:
+        return None
+
+
+def own_line() -> set[int]:
+    """This process and its ancestors."""
+    return {1, os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
+
+
+@traced
+def listeners() -> list[Listener]:
+    """Open ports. The pid is 0 where the process belongs to someone else."""
+    return sorted(
+        {
+            Listener(link.laddr.port, "tcp" if link.type == socket.SOCK_STREAM else "udp", link.laddr.ip, link.pid or 0)
+            for link in psutil.net_connections("inet")
+            if link.laddr and (link.status == psutil.CONN_LISTEN or (link.type == socket.SOCK_DGRAM and not link.raddr))
+        }
+    )
+
+
+@traced
+def machine_status() -> dict[str, Any]:
+    memory = psutil.virtual_memory()
+    name = platform.system()
+    with suppress(OSError):
+        name = platform.freedesktop_os_release()["PRETTY_NAME"]
+    disks = {}
+    for part in psutil.disk_partitions():
+        if part.fstype != "squashfs" and part.device not in disks and os.path.isdir(part.mountpoint):
+            with suppress(OSError):
+                usage = psutil.disk_usage(part.mountpoint)
+                disks[part.device] = {"mount": part.mountpoint, "total": usage.total, "free": usage.free}
+    return {
+        "os": {"name": name, "release": platform.release(), "machine": platform.machine(), "host": platform.node()},
+        "uptime_seconds": round(time.time() - psutil.boot_time()),
+        "cpu": {"count": psutil.cpu_count(), "percent": psutil.cpu_percent(0.1), "load": psutil.getloadavg()[0]},
+        "memory": {"total": memory.total, "available": memory.available},
+        "disks": list(disks.values()),
+    }
+
+
+def _alive(process: psutil.Process) -> bool:
+    try:
+        # A leader whose main thread has ended counts as a zombie while its other threads still run.
+        return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
+    except psutil.NoSuchProcess:
+        return False
+
+
+class ProcessTree:
+    """A process and all that it started. Once seen, a member stays known, even after its parent is gone."""
+
+    def __init__(self, pid: int | None, job: str | None = None, whole: bool = True) -> None:
+        self._job = job
+        self._whole = whole
+        self._session: int | None = None
+        self._known: dict[int, psutil.Process] = {}
+        if pid is not None:
+            with suppress(psutil.NoSuchProcess, ProcessLookupError):
+                self._known[pid] = psutil.Process(pid)
+                self._session = pid if os.getsid(pid) == pid else None
+
+    @classmethod
+    def left_behind(cls, jobs: dict[int, str]) -> "ProcessTree":
+        """What finished commands (pid and job mark) left in the background, short of detaching it."""
+        tree = cls(None)
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError):
+                # The mark rules out a stranger who has since been given the same session number.
+                if (job := jobs.get(os.getsid(pid))) and psutil.Process(pid).environ().get(JOB_VARIABLE) == job:
+                    tree._known[pid] = psutil.Process(pid)
+        return tree
+
+    def _belongs(self, process: psutil.Process) -> bool:
+        return (
+            process.ppid() in self._known
+            or os.getsid(process.pid) == self._session
+            or (self._job is not None and process.environ().get(JOB_VARIABLE) == self._job)
+        )
+
+    def members(self) -> list[int]:
+        self._known = {pid: process for pid, process in self._known.items() if _alive(process)}
+        growing = self._whole and bool(self._known or self._session or self._job)
+        while growing:
+            growing = False
+            for pid in set(psutil.pids()) - self._known.keys() - {os.getpid()}:
+                with suppress(psutil.Error, OSError):
+                    process = psutil.Process(pid)
+                    if self._belongs(process) and _alive(process):
+                        self._known[pid] = process
+                        growing = True
+        return sorted(self._known)
+
+    def ask_to_end(self) -> None:
+        self._signal(self.members(), "terminate")
+        # A stopped process sees the request only once it runs again.
+        self._signal(self._known, "resume")
+
+    def force(self) -> None:
+        self._signal(self.members(), "kill")
+
+    @traced
+    def _signal(self, pids: Iterable[int], how: str) -> None:
+        for pid in pids:
+            # One that we may not signal stays a member, and is reported as such.
+            with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+                getattr(self._known[pid], how)()

@@ -1,0 +1,1 @@
+"""Elements, targets, snapshots and waiting. Reaches the OS only through platforms."""

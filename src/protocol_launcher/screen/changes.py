@@ -1,0 +1,83 @@
+"""What an action did: the windows and elements that differ afterwards."""
+
+from msgspec import Struct
+
+from protocol_launcher.core.errors import NotFound, Timeout
+from protocol_launcher.core.waiting import attempts
+from protocol_launcher.platforms import host
+from protocol_launcher.screen.view import Sight, View
+
+_FIRST_EFFECT_SECONDS = 0.7
+_SETTLE_SECONDS = 2
+_NEW_TREE_SECONDS = 1.5
+_MOST_LINES = 40
+
+
+class Changes(Struct):
+    lines: list[str] = []
+    # False when nothing differs, or only the focus does.
+    substantial: bool = False
+    opened: list[str] = []
+    closed: list[str] = []
+
+
+async def changes_since(view: View, before: Sight, expected: bool = True) -> Changes:
+    """Wait for the app to react, and then to be steady. Unless `expected`, no change is waited for."""
+    await host().windows().catch_up(before.window)
+    last = None
+    async for spent in attempts(_SETTLE_SECONDS):
+        try:
+            now = await _compare(view, before)
+        except Timeout as error:
+            return Changes([error.message])
+        except NotFound:
+            continue  # a window closed while it was being read
+        if now == last and (now.substantial or not expected or spent > _FIRST_EFFECT_SECONDS):
+            break
+        last = now
+    return last or Changes()
+
+
+async def _compare(view: View, before: Sight) -> Changes:
+    windows = await host().windows().list()
+    old = {window.id: window for window in before.windows}
+    new = {window.id: window for window in windows}
+    # What other apps do meanwhile is not this action's effect.
+    ours = {
+        key
+        for key, window in (old | new).items()
+        if window.pid == before.window.pid or window.owner in (before.window.id,)
+    }
+    changes = Changes(
+        opened=[key for key in new if key not in old and key in ours],
+        closed=[key for key in old if key not in new and key in ours],
+    )
+    changes.lines += [f"closed {old[key]}" for key in changes.closed]
+    changes.lines += [
+        f"title now {new[key]}" for key in new if key in ours & old.keys() and new[key].title != old[key].title
+    ]
+    for key in changes.opened:
+        changes.lines.append("opened " + view.describe(await view.see(new[key], windows, _NEW_TREE_SECONDS)))
+    changes.substantial = bool(changes.lines)
+    changes.lines += [
+        f"meanwhile {new[key].app} opened {new[key]}" for key in new if key not in old and key not in ours
+    ]
+    if before.window.id in new and not changes.opened:
+        _compare_elements(view.lines(before), view.lines(await view.see(new[before.window.id], windows)), changes)
+    return changes
+
+
+def _compare_elements(old: list[str], new: list[str], changes: Changes) -> None:
+    def unfocused(lines: list[str]) -> set[str]:
+        return {line.replace(" [focused]", "") for line in lines}
+
+    known, known_unfocused = set(old), unfocused(old)
+    changed = [
+        line.strip() for line in new if line not in known and (line not in known_unfocused or "[focused]" in line)
+    ]
+    changes.lines += changed[:_MOST_LINES]
+    if len(changed) > _MOST_LINES:
+        changes.lines.append(f"and {len(changed) - _MOST_LINES} more; ui_snapshot shows all")
+    if len(new) < len(old):
+        changes.lines.append(f"{len(old) - len(new)} fewer elements showing")
+    changes.substantial |= known_unfocused != unfocused(new)

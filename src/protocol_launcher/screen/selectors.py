@@ -1,0 +1,83 @@
+"""Targets: `e12`, `button "Save"`, `textbox 2`, `"File" > "Save As"`."""
+
+import json
+import re
+
+from msgspec import Struct
+
+from protocol_launcher.core.errors import InvalidArguments
+from protocol_launcher.platforms.model import Node
+
+ROLES = frozenset(
+    """alert button cell checkbox columnheader combobox dialog document group heading img link list listbox listitem
+    menu menubar menuitem menuitemcheckbox menuitemradio paragraph progressbar radio row rowheader scrollbar
+    slider spinbutton status switch tab table tablist terminal text textbox toolbar tree treeitem""".split()
+)
+_ALSO = {"menuitem": ("menu", "menuitemcheckbox", "menuitemradio")}
+_PASSIVE = frozenset({"text", "img", "group", "heading", "paragraph", "status", "dialog", "document", "window"})
+_QUOTED = r'"(?:\\.|[^"\\])*"'
+_LONGEST_PATH = 12
+
+
+class Selector(Struct, frozen=True):
+    ref: str | None = None
+    role: str | None = None
+    name: str | None = None
+    number: int | None = None
+
+
+def parse(target: str) -> list[Selector]:
+    parts = [part.strip() for part in re.findall(rf'(?:{_QUOTED}|[^">])+', target)]
+    if not parts or not all(parts) or '"' in re.sub(_QUOTED, "", target) or len(parts) > _LONGEST_PATH:
+        raise InvalidArguments(f'target: {target!r} is not a ref (e12) or a selector (button "Save", "File" > "Open")')
+    return [_selector(part) for part in parts]
+
+
+def _selector(text: str) -> Selector:
+    # A line copied whole from a snapshot ends in its ref.
+    if found := re.fullmatch(rf"(?:\w+ (?:{_QUOTED}|\[).* )?(e\d+)", text):
+        return Selector(ref=found[1])
+    if found := re.fullmatch(rf"([a-z]+)?\s*({_QUOTED})?\s*([1-9]\d{{0,4}})?", text):
+        role, name, number = found.groups()
+        if name and role and role not in ROLES:
+            raise InvalidArguments(f"target: there is no role {role!r}. Roles: {', '.join(sorted(ROLES))}")
+        if name or role in ROLES:
+            return Selector(role=role, name=name and _unquoted(name), number=int(number) if number else None)
+    role, _, name = text.partition(" ")
+    return Selector(role=role, name=name.strip("'")) if role in ROLES else Selector(name=text.strip("'"))
+
+
+def _unquoted(text: str) -> str:
+    try:
+        return str(json.loads(text, strict=False))
+    except ValueError:
+        return text[1:-1]
+
+
+def plain_name(name: str) -> str:
+    """Without what only decorates a label: case, an ellipsis, a colon, a `(S)` shortcut."""
+    return re.sub(r"(?:\(_?\w\))?\s*(?:\.\.\.|…|[:：])?$", "", " ".join(name.split())).casefold() or name.strip()
+
+
+def matches(selector: Selector, within: Node) -> list[Node]:
+    """The best matches beneath a node: an exact name beats a partial one, and a control its label."""
+    roles = (selector.role, *_ALSO.get(selector.role or "", ()))
+    found = [
+        node
+        for node in within.walk()
+        if node is not within
+        and node.bounds.area
+        and node.role != "generic"
+        and (not selector.role or node.role in roles)
+    ]
+    if selector.name is not None:
+        wanted = plain_name(selector.name)
+        found = (
+            [node for node in found if node.name == selector.name and node.role not in _PASSIVE]
+            or [node for node in found if plain_name(node.name) == wanted]
+            or [node for node in found if wanted and wanted in node.name.casefold()]
+        )
+        found = [node for node in found if node.role not in _PASSIVE] or found
+        inside = {id(inner) for node in found for inner in node.walk() if inner is not node and inner.name == node.name}
+        found = [node for node in found if id(node) not in inside]
+    return found[selector.number - 1 : selector.number] if selector.number else found

@@ -1,0 +1,40 @@
+import pytest
+from harness import User, eventually
+
+DESKTOP_VARIABLES = ("DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR")
+
+
+@pytest.fixture
+def user(tmp_path):
+    user = User(tmp_path.resolve())
+    yield user
+    user.close()
+
+
+@pytest.fixture(scope="session")
+def _shared(tmp_path_factory):
+    user = User(tmp_path_factory.mktemp("shared").resolve())
+    yield user.trusting()
+    user.close()
+
+
+@pytest.fixture
+def pl(_shared):
+    """A server that asks nothing. Tests share it, so they give it absolute paths."""
+    return _shared
+
+
+@pytest.fixture(scope="session")
+def desktop_variables(tmp_path_factory):
+    owner = User(tmp_path_factory.mktemp("desktop").resolve())
+    server = owner.trusting("--desktop", "private")
+    yield {name: server.ok("system_env", name=name).partition("=")[2] for name in DESKTOP_VARIABLES}
+    owner.close()
+
+
+@pytest.fixture
+def desktop(user, desktop_variables):
+    """The user, on an empty private desktop."""
+    user.env |= desktop_variables
+    eventually(lambda: not user.run("wmctrl", "-l").stdout)
+    return user
