@@ -1,8 +1,6 @@
 import pytest
 from harness import User, eventually
 
-DESKTOP_VARIABLES = ("DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR")
-
 
 @pytest.fixture
 def user(tmp_path):
@@ -28,7 +26,7 @@ def pl(_shared):
 def desktop_variables(tmp_path_factory):
     owner = User(tmp_path_factory.mktemp("desktop").resolve())
     server = owner.trusting("--desktop", "private")
-    yield {name: server.ok("system_env", name=name).partition("=")[2] for name in DESKTOP_VARIABLES}
+    yield server.desktop_variables()
     owner.close()
 
 

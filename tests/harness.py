@@ -57,7 +57,7 @@ def free_port():
 class Server:
     """A client of `pl mcp` that shares no code with it. With `answer`, it offers elicitation."""
 
-    def __init__(self, env, cwd, arguments=(), answer=None, version="2025-11-25"):
+    def __init__(self, command, env, cwd, answer=None, version="2025-11-25", stderr=None):
         self.answer = answer
         self.questions = []
         self.notices = queue.Queue()
@@ -65,7 +65,7 @@ class Server:
         self._waiting = {}
         self._lock = threading.Lock()
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen([PL, "mcp", *arguments], env=env, cwd=cwd, stdin=pipe, stdout=pipe)
+        self.process = subprocess.Popen(command, env=env, cwd=cwd, stdin=pipe, stdout=pipe, stderr=stderr)
         threading.Thread(target=self._listen, daemon=True).start()
         hello = {
             "protocolVersion": version,
@@ -125,6 +125,10 @@ class Server:
         assert failed and text.startswith(f"{code}: "), text
         return text
 
+    def desktop_variables(self):
+        names = ("DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR")
+        return {name: self.ok("system_env", name=name).partition("=")[2] for name in names}
+
     def close(self):
         self.process.stdin.close()
         return self.process.wait(20)
@@ -148,7 +152,10 @@ class User:
         (self.pl_home / "config.yaml").write_text(text)
 
     def serve(self, *arguments, env=None, **options):
-        server = Server(self.env | (env or {}), self.work, arguments, **options)
+        return self.serve_other([PL, "mcp", *arguments], env, **options)
+
+    def serve_other(self, command, env=None, **options):
+        server = Server(command, self.env | (env or {}), self.work, **options)
         self._servers.append(server)
         return server
 
@@ -158,7 +165,9 @@ class User:
     def run(self, *command, env=None, **options):
         options = {"stdin": None if "input" in options else subprocess.DEVNULL, "text": True, **options}
         command = [str(word) for word in command]
-        return subprocess.run(command, env=self.env | (env or {}), cwd=self.work, capture_output=True, timeout=90, **options)
+        return subprocess.run(
+            command, env=self.env | (env or {}), cwd=self.work, capture_output=True, timeout=90, **options
+        )
 
     def pl(self, *words, **options):
         return self.run(PL, *words, **options)

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from protocol_launcher.core.errors import ConfigError, did_you_mean
+from protocol_launcher.core.text import detect_encoding
 
 Confirm = Literal["all", "high", "none"]
 Ask = Literal["auto", "client", "dialog"]
@@ -81,8 +82,12 @@ def read_config(file: Path) -> Config | None:
         data = stream.read(LARGEST_CONFIG + 1)
     if len(data) > LARGEST_CONFIG:
         raise ConfigError(f"{file} is larger than the limit of {LARGEST_CONFIG} bytes")
+    encoding = detect_encoding(data, Files().encodings)
+    if encoding is None:
+        raise ConfigError(f"{file} is not text in a known encoding; save it as UTF-8")
+    text = data.decode(encoding)
     try:
-        loader = yaml.SafeLoader(data)
+        loader = yaml.SafeLoader(text)
         root = loader.get_single_node()
         if root is None:
             return None
@@ -94,7 +99,7 @@ def read_config(file: Path) -> Config | None:
         if "double-quoted" in message:
             message += " (put a path with backslashes in single quotes)"
     except yaml.reader.ReaderError as error:
-        line, message = data.count(b"\n", 0, error.position) + 1, f"{error.reason}; save the file as UTF-8"
+        line, message = text.count("\n", 0, error.position) + 1, error.reason
     except (RecursionError, ValueError) as error:
         raise ConfigError(f"{file} cannot be read: {error}") from None
     except _Problem as problem:

@@ -98,8 +98,7 @@ async def _obtain(session: Session, question: Question, key: str) -> None:
 async def _ask(session: Session, question: Question) -> Answer | None:
     way, request = session.settings.policy.ask, current_request.get()
     askers = [request.ask if way != "dialog" else None, session.machine.ask if way != "client" else None]
-    request.progress("waiting for the person to answer")
-    with session.store.asking(ANSWER_SECONDS + 30):
+    with request.doing("waiting for the person to answer"), session.store.asking(ANSWER_SECONDS + 30):
         # Input that is already on its way must not land on the question.
         async with session.input_lock:
             pass

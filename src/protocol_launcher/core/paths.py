@@ -14,6 +14,9 @@ from protocol_launcher.core.errors import Denied
 _PROJECT_MCP_CONFIGS = (".mcp.json", ".cursor/mcp.json", ".vscode/mcp.json", ".trae/mcp.json", ".codex/config.toml")
 
 
+_WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
+
+
 class Protected(Struct, frozen=True):
     """The places that a platform denies from the start."""
 
@@ -57,9 +60,10 @@ class _Places:
         self._prefixes = tuple(self._roots)
 
     def _add_pattern(self, key: str, entry: str, anywhere: bool) -> None:
-        wildcards = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
-        parts = re.split(r"(\*\*/|[*?])", key)
-        pattern = ("/" if anywhere else "^") + "".join(wildcards.get(part) or re.escape(part) for part in parts)
+        parts = re.split(r"(\*\*/|[*?]|\[!?[\w.-]+\])", key)
+        pattern = "/" if anywhere else "^"
+        for at, part in enumerate(parts):
+            pattern += _WILDCARDS.get(part, part.replace("[!", "[^/")) if at % 2 else re.escape(part)
         self._patterns.append((max(parts[::2], key=len), f"(?s){pattern}", entry))
 
     def holding(self, path: str | Path) -> str | None:

@@ -1,5 +1,6 @@
 """What a tool returns, what a caller gets, and how a long reply is cut."""
 
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
@@ -45,16 +46,18 @@ class Result(Struct):
         return exit_status(self.error.code) if self.error else 0
 
     def reply(self, limit: int) -> str:
-        """The text in at most `limit` bytes: its head, its tail, and the way to the rest."""
-        text = self.text
-        raw = text.encode()
-        if len(raw) <= limit:
-            return text
-        room = limit - 200
-        head = first_bytes(text, room * 2 // 3)
-        tail = raw[-(room // 3) :].decode(errors="ignore")
-        missing = len(text) - len(head) - len(tail)
-        return f"{head}\n[{missing} characters cut: pl_read_result id={self.id} offset={len(head)}]\n{tail}"
+        return cut(self.text, limit, lambda shown: f"pl_read_result id={self.id} offset={shown}")
+
+
+def cut(text: str, limit: int, way_on: Callable[[int], str]) -> str:
+    """The text in at most `limit` bytes: its head, its tail, and how to read on after the head."""
+    raw = text.encode()
+    if len(raw) <= limit:
+        return text
+    room = limit - 200
+    head = first_bytes(text, room * 2 // 3)
+    tail = raw[-(room // 3) :].decode(errors="ignore")
+    return f"{head}\n[{len(text) - len(head) - len(tail)} characters cut: {way_on(len(head))}]\n{tail}"
 
 
 def first_bytes(text: str, limit: int) -> str:

@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import StrEnum
 from pathlib import Path
@@ -65,9 +66,20 @@ class Request(Struct):
     """What a door offers for the length of one request."""
 
     ask: Asker | None = None
-    progress: Callable[[str], None] = lambda message: None
+    on_progress: Callable[[], None] = lambda: None
+    status: str = ""
     # The person said yes beforehand, with --yes.
     approved: bool = False
+
+    @contextmanager
+    def doing(self, status: str) -> Iterator[None]:
+        """Tell the caller, for as long as it lasts, what the call is busy with."""
+        earlier, self.status = self.status, status
+        self.on_progress()
+        try:
+            yield
+        finally:
+            self.status = earlier
 
 
 current_request: ContextVar[Request] = ContextVar("current_request")

@@ -15,9 +15,11 @@ def detect_encoding(data: bytes, encodings: Sequence[str]) -> str | None:
 
     The first of `encodings` wins whenever it fits, and their order settles a tie between the others.
     """
+    order = [codecs.lookup(name).name for name in encodings]
+    if order[0] == "utf-8" and data.isascii() and b"\0" not in data:
+        return "utf-8"  # without the import, which is a tenth of a command-line call
     from charset_normalizer import from_bytes
 
-    order = [codecs.lookup(name).name for name in encodings]
     # Odd-looking text is still text, so nothing is rejected for its looks: they only rank the candidates.
     found = from_bytes(data, cp_isolation=order, threshold=100.0, preemptive_behaviour=False)
     fits = {codecs.lookup(name).name: match.chaos for match in found for name in match.could_be_from_charset}
@@ -25,7 +27,8 @@ def detect_encoding(data: bytes, encodings: Sequence[str]) -> str | None:
     if name == "utf-16":
         # With the byte order named, the mark is an ordinary character and survives an edit.
         return "utf-16-be" if data.startswith(codecs.BOM_UTF16_BE) else "utf-16-le"
-    return None if b"\0" in data else name
+    # Nearly any bytes fit a legacy encoding, so there a control character is the better sign.
+    return None if re.search(rb"\0" if name == "utf-8" else rb"[\0-\x06\x0e-\x19]", data) else name
 
 
 def well_formed(text: str) -> str:

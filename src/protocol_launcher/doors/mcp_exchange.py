@@ -45,21 +45,17 @@ class Exchange:
         self.name = name
         self.given = given
         self._news = asyncio.Event()
-        self._message: str | None = None
+        self._request = Request(ask=self._ask, on_progress=self._news.set)
         self._reports = 0
         self._question: tuple[Question, asyncio.Future[Answer]] | None = None
         self.task = asyncio.create_task(self._run(session))
 
     async def _run(self, session: Session) -> Result:
-        current_request.set(Request(ask=self._ask, progress=self._progress))
+        current_request.set(self._request)
         try:
             return await call(session, self.name, self.given)
         finally:
             self._news.set()
-
-    def _progress(self, message: str) -> None:
-        self._message = message
-        self._news.set()
 
     async def _ask(self, question: Question) -> Answer | None:
         context = self._context
@@ -96,7 +92,7 @@ class Exchange:
                 if not self.task.done():
                     self._reports += 1
                     await context.session.report_progress(
-                        self._reports, message=self._message or f"{self.name} is running"
+                        self._reports, message=self._request.status or f"{self.name} is running"
                     )
         except BaseException:
             self.task.cancel()

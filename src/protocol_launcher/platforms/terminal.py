@@ -10,14 +10,16 @@ from typing import Literal
 
 from protocol_launcher.core.errors import Exists, Failed, InvalidArguments, NotFound, ToolError
 from protocol_launcher.core.session import Session
+from protocol_launcher.core.shell import SHELLS
 from protocol_launcher.platforms import host
 from protocol_launcher.platforms.jobs import UNATTENDED, child_environment, end_tree
 from protocol_launcher.platforms.processes import ProcessTree, working_folder
 from protocol_launcher.platforms.transcript import COLUMNS, ROWS, Transcript
 
 State = Literal["done", "waiting", "running", "exited"]
+INTERRUPTS = ("\x03", "\x1a", "\x1c")
 _MOST_TERMINALS = 32
-_LOOKS_LIKE_PROMPT = re.compile(r"[>$#:?\])❯›] $|\w[>$#:?]$")
+_LOOKS_LIKE_PROMPT = re.compile(r"(?:[>$#:?\])❯›]|\.\.\.) $|\w[>$#:?]$")
 # A program that listens to the terminal among other things may be at work, so it must also fall silent.
 _SILENCE_AT_PROMPT, _SILENCE_ON_SCREEN, _SILENCE_OTHERWISE = 0.004, 0.08, 1.0
 
@@ -100,12 +102,22 @@ class Terminal:
                 f"this program's terminal would cut a line of {longest} bytes at {limit}, so nothing was sent. "
                 "Write the text to a file, and have the program read that."
             )
-        interrupts = re.search(r"[\x03\x15\x1a\x1c]", text)
-        self.typed = "" if enter or interrupts or self.transcript.full_screen else lines[-1]
-        if enter or interrupts or len(lines) > 1:
+        ends_line = enter or text in INTERRUPTS or (text == "\x04" and not self.typed)
+        # Outside line mode a program takes each key at once, but a shell still gathers them into a command.
+        gathered = limit or self.pty.foreground() in SHELLS
+        self.typed = lines[-1] if gathered and not ends_line else ""
+        if text in INTERRUPTS or enter or len(lines) > 1:
             self._prompts_before = self.transcript.prompts
         self._sent = time.monotonic()
         await self.pty.write(text + "\r" * enter)
+        if (
+            text == "\x03"
+            and self.pty.shell == "zsh"
+            and await self.settle(0.2) == "waiting"
+            and self.pty.waiting() == "prompt"
+        ):
+            # Without its line editor, zsh acts on an interrupt only at the end of the next line, and drops that line.
+            await self.pty.write("\r")
         return text
 
     def folder(self) -> Path:

@@ -29,7 +29,7 @@ def destroys(node: Node, sight: Sight) -> bool:
     """Whether pressing it deletes, formats or replaces: by its name, or by the question that it says yes to."""
     if node.role not in _PRESSABLE:
         return False
-    asked = (other.name for other in sight.nodes() if other.role == "text" and sight.window.owner)
+    asked = (other.name for other in sight.nodes() if other.role == "text" and sight.is_dialog)
     return destructive_name(node.name) or (bool(_AGREES.match(node.name)) and any(map(destructive_name, asked)))
 
 
@@ -37,7 +37,7 @@ def destroyed_by_keys(keys: Sequence[str], sight: Sight) -> Node | None:
     """A destructive control that this chord may press."""
     names = {key.lower() for key in keys}
     presses = not names.isdisjoint({"enter", "return", "kp_enter", "iso_enter", "space", "kp_space", " "})
-    by_letter = any(len(key) == 1 for key in keys) and bool(sight.window.owner)
+    by_letter = any(len(key) == 1 for key in keys) and sight.is_dialog
     for node in sight.nodes():
         # With no field to take it, a letter is a shortcut even without Alt.
         reached = (presses and node.states & {"focused", "default", "selected"}) or (

@@ -23,7 +23,10 @@ class Changes(Struct):
 
 async def changes_since(view: View, before: Sight, expected: bool = True) -> Changes:
     """Wait for the app to react, and then to be steady. Unless `expected`, no change is waited for."""
-    await host().windows().catch_up(before.window)
+    # A dialog that closes stops answering at once, while its owner is still acting on it.
+    for window in before.windows:
+        if window.id in (before.window.id, before.window.owner):
+            await host().windows().catch_up(window)
     last = None
     async for spent in attempts(_SETTLE_SECONDS):
         try:

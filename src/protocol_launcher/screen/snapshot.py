@@ -63,11 +63,26 @@ def line(node: Node, refs: Refs, window_id: str, longest: int = _LONGEST_VALUE) 
     return " ".join(parts if node.role in _NO_REF else [*parts, refs.of(window_id, node)])
 
 
-def adopt_names(root: Node) -> None:
-    """Give a nameless control the text that it holds."""
+def _reading_order(nodes: list[Node]) -> list[Node]:
+    rows: list[list[Node]] = []
+    for node in sorted(nodes, key=lambda node: node.bounds.y):
+        if rows and node.bounds.y < rows[-1][0].bounds.centre[1]:
+            rows[-1].append(node)
+        else:
+            rows.append([node])
+    return [node for row in rows for node in sorted(row, key=lambda node: node.bounds.x)]
+
+
+def tidy(root: Node) -> None:
+    """Put elements in the order that they are seen in, and give a nameless control the text that it holds."""
     for node in root.walk():
+        # A grid lists its children in the order that they were added, or the reverse.
+        if node.role == "generic" and all(child.bounds.area for child in node.children):
+            node.children = _reading_order(node.children)
         if not node.name and node.role in ("button", "cell", "listitem", "tab", "menuitem", "link", "treeitem"):
-            node.name = " ".join(dict.fromkeys(inner.name for inner in node.walk() if inner.name))
+            named = [inner for inner in node.walk() if inner.name]
+            worded = [inner for inner in named if inner.role != "img"] or named
+            node.name = " ".join(dict.fromkeys(inner.name for inner in worded))
 
 
 def render(root: Node, refs: Refs, window_id: str) -> list[str]:
@@ -78,6 +93,9 @@ def render(root: Node, refs: Refs, window_id: str) -> list[str]:
         if node.role in _NOISE:
             return
         says_something = node.value or node.unread or (node.name.strip() and node.name.strip() not in taken)
+        # The names of layout boxes and icons are mostly meant for programmers.
+        if node.role == "img" or (node.role == "generic" and node.children):
+            says_something = node.role == "img" and not indent and bool(says_something)
         if node.bounds.area and (node.role not in _WRAPPERS or says_something):
             yield indent + line(node, refs, window_id)
             indent += "  "

@@ -27,6 +27,10 @@ class Sight(Struct):
     def nodes(self) -> list[Node]:
         return list(self.tree.root.walk()) if self.tree else []
 
+    @property
+    def is_dialog(self) -> bool:
+        return bool(self.window.owner or (self.tree and self.tree.root.role in ("dialog", "alert")))
+
     def focused(self) -> Node | None:
         return next((node for node in reversed(self.nodes()[1:]) if "focused" in node.states), None)
 
@@ -59,7 +63,7 @@ class View:
         """`seconds`: how long a window that has just opened may take to offer its tree."""
         async for _ in attempts(seconds):
             if tree := await host().accessibility().tree(window):
-                snapshot.adopt_names(tree.root)
+                snapshot.tidy(tree.root)
                 break
         return Sight(window, windows, tree)
 

@@ -51,7 +51,8 @@ def _best(windows: Sequence[Window], query: str, is_regex: bool) -> list[Window]
     return [window for window in found if window.owner not in {other.id for other in found}] or found
 
 
-async def find_window(query: str, is_regex: bool = False, seconds: float = 0) -> Window:
+async def find_window(query: str, is_regex: bool = False, seconds: float = 1) -> Window:
+    """`seconds`: how long a window or a title may take to appear."""
     async for _ in attempts(seconds):
         windows = await host().windows().list()
         if found := _best(windows, query, is_regex):

@@ -33,7 +33,8 @@ async def pl_list_actions(session: Session, filter: str = "") -> Outcome:
     """List every tool and action with its parameters, also those not in this list."""
     tools = session.registry.all()
     wanted = filter.casefold().replace(".", "_")
-    found = [each for each in tools if wanted in f"{each.name} {each.description}".casefold()]
+    found = [each for each in tools if wanted in each.name]
+    found = found or [each for each in tools if wanted in each.description.casefold()]
     lines = [f"{each.signature}\n  {each.description}" for each in found]
     nothing = f"nothing matches {filter!r}.{did_you_mean(filter, (each.name for each in tools))}"
     actions = [
@@ -82,9 +83,9 @@ async def pl_run_steps(
     lines = [f"{number}. {step.action}: done in the earlier call" for number, step in enumerate(steps[:finished], 1)]
     results: list[Result] = []
     for number, step in enumerate(steps[finished:], finished + 1):
-        current_request.get().progress(f"step {number} of {len(steps)}: {step.action}")
         batch.upcoming = shown[number:]
-        result = await call(session, step.action, step.params, batch)
+        with current_request.get().doing(f"step {number} of {len(steps)}: {step.action}"):
+            result = await call(session, step.action, step.params, batch)
         results.append(result)
         lines.append(f"{number}. {result.text}")
         if result.error is None:

@@ -50,7 +50,7 @@ def _installed_app(query: str) -> App | None:
         lambda app: (app.id,),
         lambda app: (app.name, *app.other_names) if app.in_menu else (),
         lambda app: (app.id.rpartition(".")[2], app.program) if app.in_menu else (),
-        lambda app: app.kinds if app.in_menu else (),
+        lambda app: app.kinds if app.in_menu and not app.needs_terminal else (),
     ]
     for names in ways:
         found = [app for app in apps if wanted in map(str.casefold, names(app))]

@@ -9,16 +9,17 @@ from msgspec import Meta
 
 from protocol_launcher.core.errors import Failed, InvalidArguments
 from protocol_launcher.core.params import ReadPath, Use
-from protocol_launcher.core.results import REPLY_BYTES, Outcome, first_bytes
+from protocol_launcher.core.results import REPLY_BYTES, Outcome, cut, first_bytes
 from protocol_launcher.core.session import Session
 from protocol_launcher.core.shell import SHELLS
 from protocol_launcher.core.tool import Effect, Risk, Scope, tool
-from protocol_launcher.platforms.terminal import State, Terminal, Terminals
+from protocol_launcher.platforms.terminal import INTERRUPTS, State, Terminal, Terminals
 from protocol_launcher.tools.processes import existing_folder
 
 Name = Annotated[str, Meta(min_length=1, max_length=60)]
 _START_SECONDS = 10
-_LONGEST_OUTPUT = 200_000
+_PASSWORD_PROMPT = r"(?i)(password|passphrase|密码|口令)[^:：]{0,200}[:：]\s*$"
+_ROOM = REPLY_BYTES - 500
 
 
 def _status(terminal: Terminal, state: State) -> tuple[str, dict[str, Any]]:
@@ -32,13 +33,15 @@ def _status(terminal: Terminal, state: State) -> tuple[str, dict[str, Any]]:
     return text, {"terminal": terminal.name, "state": state, "exit_code": code}
 
 
+def _dropped(characters: int) -> str:
+    return f"[{characters} older characters are no longer kept]\n" if characters else ""
+
+
 def _take(terminal: Terminal, state: State) -> str:
     """The output that no reply has held yet, without the shell's prompt."""
-    end = terminal.transcript.end
-    start, text = terminal.transcript.since(max(terminal.read_to, end - _LONGEST_OUTPUT))
-    gap = f"[{start - terminal.read_to} characters skipped: terminal_read since_offset={terminal.read_to}]\n"
-    text = gap + text if start > terminal.read_to else text
-    terminal.read_to = end
+    start, text = terminal.transcript.since(terminal.read_to)
+    dropped, terminal.read_to = _dropped(start - terminal.read_to), start + len(text)
+    text = dropped + cut(text, _ROOM, lambda shown: f"terminal_read since_offset={start + shown}")
     return text[: text.rfind("\n") + 1] if state == "done" else text
 
 
@@ -88,7 +91,7 @@ async def terminal_send(
     """Type into a terminal. Returns the output and exit code as soon as the command ends or waits for input."""
     found = session.service(Terminals).find(terminal)
     text, enter = _keys(input, enter)
-    if not enter and found.lock.locked() and re.fullmatch(r"[\x03\x1a\x1c]", text):
+    if text in INTERRUPTS and found.lock.locked():
         # An interrupt must not queue behind the very call that it is meant to end.
         await found.send(text, enter)
         text = ""
@@ -120,18 +123,17 @@ async def _assess_send(session: Session, call: SimpleNamespace, effect: Effect) 
     text, enter = _keys(call.input, call.enter)
     state, program = found.state(), found.pty.foreground()
     effect.scopes = [Scope("terminal", found.name)]
-    if found.pty.hides_input():
-        effect.typed, effect.detail = "password", f"answers a password prompt of {program}"
-        return
-    # A program that runs on, as ssh does, may be relaying a password prompt that only its text gives away.
-    if state != "done" and re.search(r"(?i)(password|passphrase|密码|口令).*[:：]\s*$", found.transcript.last_line):
+    # ssh relays a password prompt that only its text gives away.
+    asks_password = found.pty.hides_input() or re.search(_PASSWORD_PROMPT, found.transcript.last_line)
+    if state != "done" and asks_password:
         effect.typed, effect.detail = "password", f"answers a password prompt of {program}"
     else:
         effect.typed = "plain"
-    if enter or len(text) > 1 or text.isprintable():
+    if text not in INTERRUPTS and (found.typed or len(text) > 1 or text.isprintable()):
         # The line is judged whole, however many calls it was typed in.
         effect.command, effect.cwd = found.typed + text, found.folder()
-        effect.is_shell = state == "done" or program in SHELLS
+        # What is typed ahead of a busy program is read by the shell afterwards.
+        effect.is_shell = state != "waiting" or (program in SHELLS and not asks_password)
         # Only at its own prompt is it certain that this text, and nothing more, is what the shell runs.
         effect.whole_command = state == "done" and enter
     if found.typed and effect.typed == "plain":
@@ -158,13 +160,12 @@ async def terminal_read(
     if wanted > end:
         raise InvalidArguments(f"since_offset: the output ends at {end}")
     start, text = found.transcript.since(wanted)
-    page = first_bytes(text, REPLY_BYTES - 400)
+    page = first_bytes(text, _ROOM)
     offset = start + len(page)
     found.read_to = max(found.read_to, offset)
-    dropped = f"[{start - wanted} older characters are no longer kept]\n" if start > wanted else ""
     footer = f"[{status}; offset={offset}, has_more={str(offset < end).lower()}]"
     data |= {"output": page, "offset": offset, "has_more": offset < end}
-    return Outcome(dropped + "\n".join(filter(None, (page.removesuffix("\n"), footer))), data)
+    return Outcome(_dropped(start - wanted) + "\n".join(filter(None, (page.removesuffix("\n"), footer))), data)
 
 
 @tool(Risk.LOW, listed=False)

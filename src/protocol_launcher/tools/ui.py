@@ -177,14 +177,15 @@ async def _enter_text(sight: Sight, field: Node | None, text: str, replace: bool
     raise ExpectationFailed(f"{snapshot.label(readable)} did not take the text as given. It holds:", shorten(now, 500))
 
 
-async def _submit(view: View, sight: Sight) -> None:
+async def _submit(view: View, window: str) -> Sight:
+    """Press Enter. Returns the window as it was just before."""
     # A dialog enables its default button a moment after its field is filled, and loses an Enter before that.
     async for _ in attempts(_READ_BACK_SECONDS):
-        if not any(
-            {"default", "disabled"} <= node.states for node in (await view.look(sight.window.id, exactly=True)).nodes()
-        ):
+        sight = await view.look(window, exactly=True)
+        if not any({"default", "disabled"} <= node.states for node in sight.nodes()):
             break
     await host().input().press(sight.window, ["enter"])
+    return sight
 
 
 @tool(Risk.HIGH, sends_input=True)
@@ -222,8 +223,7 @@ async def ui_type(
     if field and "password" in field.states:
         did = f"typed into {snapshot.label(field)}"
     if submit:
-        sight = await view.look(window, exactly=True)
-        await _submit(view, sight)
+        sight = await _submit(view, sight.window.id)
     changes = await changes_since(view, sight, expected=submit)
     if submit:
         did += " and pressed Enter" + ("" if changes.substantial else ", which had no visible effect")

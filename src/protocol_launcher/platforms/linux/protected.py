@@ -23,7 +23,9 @@ _SYSTEM_SECRETS = (
     *("/etc/shadow*", "/etc/gshadow*", "/etc/ssh/ssh_host_*_key", "/etc/ssl/private"),
     *("/etc/NetworkManager/system-connections", "/proc/**/environ", "/proc/**/mem", "/proc/kcore"),
 )
-_SYSTEM_FOLDERS = ("/bin", "/boot", "/dev", "/etc", "/lib", "/lib32", "/lib64", "/proc", "/sbin", "/sys", "/usr")
+# All of /dev but /dev/shm, which is an ordinary place for files.
+_DEVICES = ("/dev/[!s]*", "/dev/s[!h]*")
+_SYSTEM_FOLDERS = ("/bin", "/boot", "/etc", "/lib", "/lib32", "/lib64", "/proc", "/sbin", "/sys", "/usr")
 _EDITOR_CONFIGS = _at_home(
     ".cursor/mcp.json, .claude.json, .codex/config.toml, .copilot/mcp-config.json, .config/protocol-launcher,"
     ".config/Claude/claude_desktop_config.json, .config/Code/User/mcp.json, .config/Trae/User/mcp.json,"
@@ -32,5 +34,5 @@ _EDITOR_CONFIGS = _at_home(
 
 PROTECTED = Protected(
     private=_KEYS_AND_CREDENTIALS + _BROWSER_PROFILES + _SYSTEM_SECRETS,
-    read_only=(*_SYSTEM_FOLDERS, "/var/lib", "/var/spool", *_EDITOR_CONFIGS),
+    read_only=(*_SYSTEM_FOLDERS, *_DEVICES, "/var/lib", "/var/spool", *_EDITOR_CONFIGS),
 )

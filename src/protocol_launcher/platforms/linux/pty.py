@@ -29,6 +29,11 @@ _LOCAL_MODES = 3
 _ATTACH = 'exec "$@" <>"$0" >&0 2>&0'
 
 
+def _members(group: int) -> dict[int, procfs.Status]:
+    statuses = ((pid, procfs.status(pid)) for pid in procfs.pids())
+    return {pid: status for pid, status in statuses if status and status.group == group}
+
+
 class LinuxPty:
     def __init__(
         self, shell: str | None, cwd: Path, env: Mapping[str, str], size: tuple[int, int], token: str, output: Sink
@@ -95,7 +100,11 @@ class LinuxPty:
         return self._modes() & (termios.ICANON | termios.ECHO) == termios.ICANON
 
     def foreground(self) -> str:
-        status = procfs.status(os.tcgetpgrp(self._master)) if self._open else None
+        if not self._open:
+            return ""
+        group = os.tcgetpgrp(self._master)
+        # A pipeline's first program may have ended long ago.
+        status = procfs.status(group) or next(reversed(_members(group).values()), None)
         return status.name if status else ""
 
     def waiting(self) -> Waiting:
@@ -109,18 +118,18 @@ class LinuxPty:
 
     def _foreground_state(self) -> Waiting:
         group = os.tcgetpgrp(self._master)
-        ways = [reading(group, self._name)]
-        if group == self.child.pid and self.reports_exit and ways != ["no"]:
-            return "prompt"
-        if ways == ["no"] or ways == ["unknown"]:
-            statuses = ((pid, procfs.status(pid)) for pid in procfs.pids())
-            members = {pid: status.state for pid, status in statuses if status and status.group == group}
-            if "R" in members.values():
+        ways = {group: reading(group, self._name)}
+        if ways[group] in ("no", "unknown"):
+            members = _members(group)
+            if any(status.state == "R" for status in members.values()):
                 return "busy"
-            ways = [reading(pid, self._name) for pid in members]
-        if "read" in ways or (self.hides_input() and set(ways) - {"no"}):
-            return "input"
-        return "maybe" if set(ways) - {"no"} else "busy"
+            ways = {pid: reading(pid, self._name) for pid in members}
+        readers = {pid: way for pid, way in ways.items() if way != "no"}
+        if not readers or os.tcgetpgrp(self._master) != group:
+            return "busy"
+        if self.child.pid in readers and self.reports_exit:
+            return "prompt"
+        return "input" if "read" in readers.values() or self.hides_input() else "maybe"
 
     def close(self) -> None:
         if self._open:

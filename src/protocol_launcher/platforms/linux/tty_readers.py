@@ -3,7 +3,6 @@
 import os
 import re
 import struct
-from collections.abc import Iterable
 from typing import Literal
 
 from protocol_launcher.platforms.linux import procfs
@@ -25,14 +24,20 @@ _MOST_THREADS = 64
 
 def reading(pid: int, terminal: str) -> Reading:
     try:
-        for thread in os.listdir(f"/proc/{pid}/task")[:_MOST_THREADS]:
+        threads = os.listdir(f"/proc/{pid}/task")
+        for thread in threads[:_MOST_THREADS]:
             fields = procfs.read(f"{pid}/task/{thread}/syscall").split()
             if not fields or _CALLS is None:
                 status = procfs.status(pid)
                 return "unknown" if status and status.state == "S" else "no"
-            call = _CALLS.get(int(fields[0])) if len(fields) > 3 else None
-            if call and any(_is_terminal(pid, file, terminal) for file in _awaited(pid, call, fields)):
-                return "read" if call == "read" else "poll"
+            call = _CALLS.get(int(fields[0])) if len(fields) > 6 else None
+            files = _awaited(pid, call, fields) if call else []
+            if any(_is_terminal(pid, file, terminal) for file in files):
+                # select's third and fifth arguments: what else it would write to, and its time limit.
+                only_this = call == "read" or (
+                    call == "select" and len(files) == 1 and fields[3] == fields[5] == b"0x0"
+                )
+                return "read" if only_this and len(threads) == 1 else "poll"
     except (OSError, struct.error):
         pass  # it moved on while we looked
     return "no"
@@ -42,7 +47,7 @@ def _is_terminal(pid: int, file: int, terminal: str) -> bool:
     return file >= 0 and os.readlink(f"/proc/{pid}/fd/{file}") in (terminal, "/dev/tty")
 
 
-def _awaited(pid: int, call: str, fields: list[bytes]) -> Iterable[int]:
+def _awaited(pid: int, call: str, fields: list[bytes]) -> list[int]:
     """The descriptors that a blocked call wants to read."""
     first, second = int(fields[1], 16), int(fields[2], 16)
     if call == "read":

@@ -1,0 +1,250 @@
+import asyncio
+import json
+import re
+import signal
+from pathlib import Path
+
+import mcp_types as types
+import pytest
+from harness import PL, alive, eventually, pid_from, pid_in
+from mcp import Client, StdioServerParameters
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
+
+INSPECTOR = Path(__file__).parent.parent / ".cache/inspector/node_modules/.bin"
+
+
+def tools_of(server):
+    return server.request("tools/list").result(30)["tools"]
+
+
+def with_sdk(user, work, **options):
+    async def run():
+        async with Client(
+            StdioServerParameters(command=PL, args=["mcp"], env=user.env, cwd=user.work), **options
+        ) as client:
+            return await work(client)
+
+    return asyncio.run(run())
+
+
+@pytest.mark.parametrize("version", HANDSHAKE_PROTOCOL_VERSIONS)
+def test_each_revision_with_a_handshake(user, version):
+    server = user.serve(version=version, env={"PL_CONFIRM_LEVEL": "none"})
+    assert server.greeting["protocolVersion"] == version
+    assert tools_of(server)[0]["name"] == "pl_list_actions"
+    assert server.ok("process_run", command="echo hi") == "hi\n[exit code 0]"
+
+
+@pytest.mark.parametrize("mode", ["legacy", *MODERN_PROTOCOL_VERSIONS])
+def test_questions_and_progress_through_the_sdk(user, mode):
+    user.script("count", "echo once >> counted")
+    user.configure("policy: {allow_commands: [count]}")
+    questions, progress = [], []
+
+    async def answer(context, params):
+        questions.append(params.message)
+        return types.ElicitResult(action="accept", content={"approve": "refuse" not in params.message})
+
+    async def note(done, total, message):
+        progress.append((done, message))
+
+    async def work(client):
+        steps = [
+            {"action": "process_run", "params": {"command": command}} for command in ("count", "sleep 1.5; touch a")
+        ]
+        assert not (await client.call_tool("pl_run_steps", {"steps": steps}, progress_callback=note)).is_error
+        assert (await client.call_tool("process_run", {"command": "touch refuse"})).is_error
+
+    with_sdk(user, work, mode=mode, elicitation_callback=answer)
+    assert len(questions) == 2
+    assert sorted(file.name for file in user.work.iterdir()) == ["a", "counted"]
+    assert (user.work / "counted").read_text() == "once\n"
+    numbers = [done for done, _ in progress]
+    assert len(numbers) >= 2 and numbers == sorted(set(numbers))
+    assert progress[-1][1] == "step 2 of 2: process_run"
+
+
+def test_an_answer_serves_only_the_call_that_asked(user):
+    yes = {"approval": types.ElicitResult(action="accept", content={"approve": True})}
+
+    async def never(context, params):
+        raise AssertionError
+
+    async def work(client):
+        def touch(name, **more):
+            return client.session.call_tool(
+                "process_run", {"command": f"touch {name}"}, allow_input_required=True, **more
+            )
+
+        state = (await touch("a")).request_state
+        assert (await touch("b", input_responses=yes, request_state=state)).is_error
+        assert (await touch("c", input_responses=yes, request_state="made up")).is_error
+        assert isinstance(await touch("d", input_responses=yes), types.InputRequiredResult)
+        assert not (await touch("a", input_responses=yes, request_state=state)).is_error
+        assert (await touch("a", input_responses=yes, request_state=state)).is_error
+
+    with_sdk(user, work, mode=MODERN_PROTOCOL_VERSIONS[-1], elicitation_callback=never)
+    assert [file.name for file in user.work.iterdir()] == ["a"]
+
+
+@pytest.mark.parametrize("era", ["legacy", "modern"])
+def test_the_inspector_lists_and_calls_tools(user, era):
+    (user.work / "a.txt").write_text("你好")
+
+    def inspect(*words):
+        command = [INSPECTOR / "mcp-inspector", "--cli", PL, "mcp", "--protocol-era", era, *words]
+        done = user.run(*command, env={"PATH": f"{INSPECTOR}:{user.env['PATH']}"})
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    assert "window_list" in [tool["name"] for tool in inspect("--method", "tools/list", "--strict")["tools"]]
+    called = inspect("--method", "tools/call", "--tool-name", "file_read", "--tool-arg", "path=a.txt")
+    assert called["content"] == [{"type": "text", "text": "你好"}]
+
+
+def test_m4_the_default_list_fits_every_client(pl):
+    tools = tools_of(pl)
+    wire = json.dumps(tools, separators=(",", ":"))
+    assert len(tools) <= 40 and len(wire) <= 18_000
+    assert sum(map(len, re.findall(r'"description":"((?:\\.|[^"\\])*)"', wire))) <= 5000
+    assert all(re.fullmatch(r"[a-z]+(_[a-z]+)+", tool["name"]) and len(tool["name"]) <= 20 for tool in tools)
+
+
+def test_tools_left_out_of_the_list_are_named_and_callable(user, pl):
+    listed = {tool["name"]: tool for tool in tools_of(pl)}
+    left_out = {tool["name"] for tool in tools_of(user.serve("--tools", "all"))} - set(listed)
+    assert left_out == set(re.findall(r"\w+_\w+", listed["pl_run_action"]["description"]))
+    (user.work / "a").touch()
+    pl.ok("pl_run_action", action="file.move", params={"path": str(user.work / "a"), "target": str(user.work / "b")})
+    assert (user.work / "b").exists()
+
+
+def test_other_sets(user):
+    assert len(tools_of(user.serve("--tools", "core"))) == 10
+    assert {tool["name"].partition("_")[0] for tool in tools_of(user.serve("--tools", "file,ui"))} == {
+        "pl",
+        "file",
+        "ui",
+    }
+    assert user.pl("mcp", "--tools", "fiel").returncode == 2
+
+
+def test_m2_schemas_are_flat_with_one_plain_type_each(user):
+    for tool in tools_of(user.serve("--tools", "all")):
+        assert not re.search(r'"(anyOf|oneOf|allOf|\$ref|null)"', json.dumps(tool["inputSchema"]))
+        for name, field in tool["inputSchema"]["properties"].items():
+            plain = field["items"] if field["type"] == "array" else field
+            assert plain["type"] in ("string", "integer", "number", "boolean") or name in ("params", "steps")
+
+
+def test_m2_other_types_may_arrive_as_text(pl, tmp_path):
+    file = tmp_path / "a"
+    file.write_text("old")
+    pl.ok("file_write", path=str(file), content="1\n2\n", overwrite="True", append=None)
+    steps = json.dumps([{"action": "file_read", "params": {"path": str(file), "limit": "1"}}])
+    assert pl.ok("pl_run_steps", steps=steps).startswith("1. 1\n[1 line shown")
+    assert pl.ok("pl_run_action", action="file_read", params=json.dumps({"path": str(file)})) == "1\n2\n"
+
+
+@pytest.mark.parametrize("text", ['{"a": 1}', "123", "true", "null", "[1, 2]", "1.50", " "])
+def test_m3_text_stays_text(pl, tmp_path, text):
+    pl.ok("file_write", path=str(tmp_path / "a"), content=text)
+    assert (tmp_path / "a").read_text() == text
+    assert "1 match" in pl.ok("file_search", path=str(tmp_path), content=text)
+
+
+def test_a_bad_call_names_every_problem_and_the_signature(pl):
+    text = pl.fails("invalid_arguments", "process_run", comand="ls", timeout=0, kill_tree="maybe")
+    for part in ("comand: no such parameter. Did you mean command?", "command: missing", "timeout: ", "kill_tree: "):
+        assert part in text
+    assert "process_run(command*: string, cwd: path" in text
+    assert "Did you mean window_list" in pl.fails("not_found", "windows_list")
+
+
+def test_m5_a_long_reply_keeps_head_and_tail_and_pages(pl):
+    whole = "".join(f"{number}中\n" for number in range(1, 6001)) + "[exit code 0]"
+    reply = pl.ok("process_run", command="seq -f '%g中' 6000")
+    assert len(reply.encode()) <= 10_000 and reply.startswith("1中\n") and reply.endswith("6000中\n[exit code 0]")
+    more = r"\n\[\d+ characters (?:cut|more): pl_read_result id=(\w+) offset=(\d+)\]"
+    text = ""
+    while found := re.search(more, reply):
+        text += reply[: found.start()]
+        reply = pl.ok("pl_read_result", id=found[1], offset=int(found[2]))
+        assert len(reply.encode()) <= 10_000
+    assert text + reply == whole
+    assert len(pl.ok("pl_read_result", limit=40_000).encode()) > 39_000
+
+
+def test_results_stay_within_their_session(user):
+    first, second = user.trusting(), user.trusting()
+    first.ok("process_run", command="echo mine")
+    second.fails("not_found", "pl_read_result", id="r1")
+    assert first.ok("pl_read_result", id="r1").startswith("mine")
+    user.pl("process_run", "--command", "echo from the command line")
+    assert second.ok("pl_read_result").startswith("from the command line")
+
+
+def test_m6_a_reply_is_text_alone(pl):
+    result = pl.begin("system_status").result(30)
+    assert "structuredContent" not in result and [part["type"] for part in result["content"]] == ["text"]
+    assert not any("outputSchema" in tool for tool in tools_of(pl))
+
+
+def test_steps_stop_at_a_failure_unless_told_to_go_on(user):
+    server = user.trusting()
+
+    def steps(**second):
+        commands = ("echo a >> log", "exit 5", "echo c >> log")
+        listed = [{"action": "process_run", "params": {"command": command}} for command in commands]
+        listed[1] |= second
+        return listed
+
+    text = server.fails("failed", "pl_run_steps", steps=steps())
+    assert "step 2" in text and "exit code 5" in text and (user.work / "log").read_text() == "a\n"
+    assert server.ok("pl_run_steps", steps=steps(on_error="continue")).endswith("(not verified)")
+    assert "step 2: " in server.fails("invalid_arguments", "pl_run_steps", steps=steps(params={"cmd": "x"}))
+    assert (user.work / "log").read_text() == "a\na\nc\n"
+
+
+@pytest.mark.parametrize("env", [{"LANG": "C", "PYTHONIOENCODING": "cp1252"}, {"PYTHONIOENCODING": "gbk"}])
+def test_m8_the_wire_is_utf8_whatever_the_locale(user, env):
+    server = user.trusting(PL_LOG_LEVEL="debug", **env)
+    server.ok("file_write", path="中.txt", content="你好😀")
+    assert (user.work / "中.txt").read_text() == "你好😀"
+    assert server.ok("process_run", command="cat 中.txt") == "你好😀\n[exit code 0]"
+
+
+def test_g8_halves_of_characters_are_mended():
+    from protocol_launcher.core.masking import outgoing
+
+    assert outgoing({"name": ["a\ud83d\ude00b\ud83dc"]}) == {"name": ["a😀b\\ud83dc"]}
+
+
+def test_m9_cancelling_ends_that_call_only(user):
+    server = user.trusting()
+    calls = [
+        server.begin("process_run", command=f"echo $$ > {name}; until [ -e go ]; do sleep .02; done") for name in "ab"
+    ]
+    first, second = pid_from(user.work / "a"), pid_from(user.work / "b")
+    server.send(method="notifications/cancelled", params={"requestId": calls[0].id})
+    eventually(lambda: not alive(first))
+    assert alive(second)
+    (user.work / "go").touch()
+    assert server.finish(calls[1]) == (False, "[exit code 0]")
+    assert any("cancelled" in str(entry["result"]["error"]) for entry in user.audit())
+
+
+@pytest.mark.parametrize("how", ["end of input", signal.SIGTERM, signal.SIGHUP])
+def test_m9_the_server_and_its_session_end_together(user, how):
+    server = user.trusting()
+    started = user.adopt(pid_in(server.ok("process_start", command="sleep 300")))
+    shell = pid_in(server.ok("terminal_open", name="t"))
+    server.begin("terminal_send", terminal="t", input="sleep 300 & echo $! > job; wait", timeout=100)
+    server.begin("process_run", command="trap '' TERM; echo $$ > run; sleep 300", timeout=100)
+    ending = [shell, pid_from(user.work / "job"), pid_from(user.work / "run")]
+    if how == "end of input":
+        assert server.close() == 0
+    else:
+        server.process.send_signal(how)
+        assert server.process.wait(20) == 128 + how
+    assert not any(map(alive, ending)) and alive(started)
