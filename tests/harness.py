@@ -131,7 +131,11 @@ class Server:
 
     def close(self):
         self.process.stdin.close()
-        return self.process.wait(20)
+        try:
+            return self.process.wait(10)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            return None
 
 
 class User:

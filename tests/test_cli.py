@@ -7,9 +7,15 @@ from harness import PL, PYTHON, InTerminal, alive, pid_from
 def test_json_has_the_public_shape(user):
     result = user.result("file.write", "--path", "b.txt", "--content", "你好")
     assert result | {"started_at": "", "duration_ms": 0} == {
-        "id": "r1", "action": "file_write", "ok": True, "verified": True,
-        "output": f"wrote 6 bytes to {user.work}/b.txt", "data": {"path": f"{user.work}/b.txt", "bytes": 6},
-        "error": None, "started_at": "", "duration_ms": 0,
+        "id": "r1",
+        "action": "file_write",
+        "ok": True,
+        "verified": True,
+        "output": f"wrote 6 bytes to {user.work}/b.txt",
+        "data": {"path": f"{user.work}/b.txt", "bytes": 6},
+        "error": None,
+        "started_at": "",
+        "duration_ms": 0,
     }
 
 

@@ -69,7 +69,8 @@ def test_search_reads_each_encoding(pl, tmp_path, query):
 
 
 def test_ignore_files_are_read_as_git_reads_them(user, pl):
-    rules = "\ufeff*.log\r\n!keep.log\r\nbuild/\r\n/top.txt\r\ndocs/**/*.tmp\r\n# comment\r\n[\r\nvendor/*\r\n!vendor/ours\r\n"
+    rules = "\ufeff*.log\r\n!keep.log\r\nbuild/\r\n/top.txt\r\ndocs/**/*.tmp\r\n"
+    rules += "# comment\r\n[\r\nvendor/*\r\n!vendor/ours\r\n"
     files = "a.log keep.log top.txt sub/top.txt sub/b.log sub/c.log build/x sub/build/y docs/a/b.tmp docs/c.md sub/own"
     files += " vendor/theirs/a vendor/ours/b other/build excluded.txt"
     make(user.work, dict.fromkeys(files.split(), "needle") | {".gitignore": rules, "sub/.gitignore": "!b.log\nown\n"})

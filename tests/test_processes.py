@@ -12,8 +12,11 @@ STUBBORN = "trap '' TERM; echo $$ > stubborn; while :; do sleep 0.05; done"
 def test_run_gives_stdout_stderr_and_exit_code(user):
     result = user.result("process_run", "--command", "echo 你好; echo oops >&2; pwd; exit 4")
     assert result["data"] | {"pid": 0} == {
-        "pid": 0, "running": False, "exit_code": 4,
-        "stdout": f"你好\n{user.work}\n", "stderr": "oops\n",
+        "pid": 0,
+        "running": False,
+        "exit_code": 4,
+        "stdout": f"你好\n{user.work}\n",
+        "stderr": "oops\n",
     }
     assert result["error"] == {"code": "failed", "message": "exit code 4"}
     assert user.pl("process_run", "--command", "echo hi").stdout == "hi\n[exit code 0]\n"
@@ -210,7 +213,8 @@ def test_the_environment_comes_with_secrets_masked(user):
     env = secrets | {"MAX_TOKENS": "4096", "SSH_AUTH_SOCK": str(user.work)}
     shown = user.result("system_env", env=env)["data"]["variables"]
     assert {name: shown[name] for name in env} == env | {
-        "MY_API_KEY": "[pl:masked]", "DB_PASSWORD": "[pl:masked]",
+        "MY_API_KEY": "[pl:masked]",
+        "DB_PASSWORD": "[pl:masked]",
         "DATABASE_URL": "postgres://app:[pl:masked]@db/x",
     }
     assert user.pl("process_run", "--command", "echo $DB_PASSWORD", env=env).stdout.startswith("[pl:masked]\n")

@@ -48,7 +48,9 @@ class _Places:
 
     def __init__(self, entries: Iterable[str]) -> None:
         self._roots: dict[str, str] = {}
+        # Each with its longest literal part, which rules out most paths without compiling anything.
         self._patterns: list[tuple[str, str, str]] = []
+        self._pattern_starts: list[str] = []
         for entry in entries:
             path = os.path.normpath(os.path.expanduser(os.path.expandvars(entry)))
             # Both spellings: the place may be a link now, or become one later.
@@ -64,6 +66,7 @@ class _Places:
         pattern = "/" if anywhere else "^"
         for at, part in enumerate(parts):
             pattern += _WILDCARDS.get(part, part.replace("[!", "[^/")) if at % 2 else re.escape(part)
+        self._pattern_starts.append("" if anywhere else parts[0])
         self._patterns.append((max(parts[::2], key=len), f"(?s){pattern}", entry))
 
     def holding(self, path: str | Path) -> str | None:
@@ -75,6 +78,11 @@ class _Places:
             if literal in key and re.search(pattern, key):
                 return entry
         return None
+
+    def may_touch(self, folder: Path) -> bool:
+        """Whether anything in this folder could be in the set."""
+        key = _key(folder)
+        return any(start.startswith(key) or key.startswith(start) for start in (*self._roots, *self._pattern_starts))
 
     def beneath(self, path: Path) -> str | None:
         """A named place that lies beneath this path."""
@@ -110,6 +118,10 @@ class PathRules:
 
     def can_read(self, path: str | Path) -> bool:
         return self._read_refusal(path) is None
+
+    def can_read_all_in(self, folder: Path) -> bool:
+        """Spares a walk from asking about each file. Links still need asking about."""
+        return self.can_read(folder) and not self._home.may_touch(folder) and not self._private.may_touch(folder)
 
     def check_read(self, path: str | Path) -> None:
         if reason := self._read_refusal(path):

@@ -17,6 +17,7 @@ from protocol_launcher.core.results import REPLY_BYTES, Result
 from protocol_launcher.core.session import Session
 from protocol_launcher.core.tool import Risk, Tool
 from protocol_launcher.doors.mcp_exchange import Exchange
+from protocol_launcher.platforms import host
 
 _INSTRUCTIONS = (
     "Operates this desktop. Each reply says what really happened, so there is no need to look again; "
@@ -135,7 +136,9 @@ async def serve(session: Session, chosen: str) -> None:
     gc.enable()
 
     async def run() -> None:
-        async with stdio_server() as (incoming, outgoing):
+        # The SDK's own streams cross to a thread three times a call, which doubles the time of a quick one.
+        wire: Any = await host().take_standard_streams()
+        async with stdio_server(wire, wire) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     try:

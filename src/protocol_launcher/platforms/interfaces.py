@@ -8,7 +8,7 @@ from protocol_launcher.core.session import Machine
 
 if TYPE_CHECKING:
     from asyncio import Future
-    from collections.abc import Callable, Mapping, Sequence
+    from collections.abc import AsyncIterator, Callable, Mapping, Sequence
     from contextlib import AbstractContextManager
     from pathlib import Path
 
@@ -122,6 +122,14 @@ class Pty(Protocol):
     def close(self) -> None: ...
 
 
+class Wire(Protocol):
+    def __aiter__(self) -> AsyncIterator[str]: ...
+
+    async def write(self, text: str) -> None: ...
+
+    async def flush(self) -> None: ...
+
+
 class Host(Machine, Protocol):
     """Each desktop part raises `Unavailable`, saying what is missing, when there is no desktop to use."""
 
@@ -157,6 +165,9 @@ class Host(Machine, Protocol):
         """The values that a variable has in this process's ancestors."""
 
     def discard_typeahead(self) -> None: ...
+
+    async def take_standard_streams(self) -> Wire | None:
+        """Keep standard input and output for one user, if the event loop can serve them without threads."""
 
     async def start_private_desktop(self) -> None:
         """From now on this process and its children use a desktop of their own, until `close`."""

@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
 
 from protocol_launcher.core.logs import traced
+from protocol_launcher.core.paths import PathRules
 
 # Generated or system content. It is entered only when it is the folder asked for, or on request.
 BULK = frozenset({"node_modules", "__pycache__", "site-packages"})
@@ -65,15 +66,14 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
 
 
 class Walk:
-    def __init__(
-        self, root: Path, allowed: Callable[[str], bool], max_depth: int, hidden: bool, ignored: bool, bulk: bool
-    ) -> None:
+    def __init__(self, root: Path, rules: PathRules, max_depth: int, hidden: bool, ignored: bool, bulk: bool) -> None:
         """`hidden` and `ignored` include such entries; `bulk` goes into generated folders too."""
         self.root = root
         self.denied = 0
         self.hidden = 0
         self.unreadable = 0
-        self._allowed = allowed
+        self._can_read = rules.can_read
+        self._all_readable = rules.can_read_all_in(root)
         self._max_depth = max_depth
         self._with_hidden = hidden
         self._with_ignored = ignored
@@ -92,7 +92,8 @@ class Walk:
                 is_folder = entry.is_dir(follow_symlinks=False)
                 if rules and _is_ignored(path + os.sep if is_folder else path, rules):
                     continue
-                if not self._allowed(path) or (entry.is_symlink() and not self._allowed(os.path.realpath(path))):
+                allowed = self._all_readable or self._can_read(path)
+                if not allowed or (entry.is_symlink() and not self._can_read(os.path.realpath(path))):
                     self.denied += 1
                     continue
                 yield entry

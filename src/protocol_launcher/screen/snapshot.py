@@ -77,7 +77,7 @@ def tidy(root: Node) -> None:
     """Put elements in the order that they are seen in, and give a nameless control the text that it holds."""
     for node in root.walk():
         # A grid lists its children in the order that they were added, or the reverse.
-        if node.role == "generic" and all(child.bounds.area for child in node.children):
+        if node.role in ("generic", "group") and all(child.bounds.area for child in node.children):
             node.children = _reading_order(node.children)
         if not node.name and node.role in ("button", "cell", "listitem", "tab", "menuitem", "link", "treeitem"):
             named = [inner for inner in node.walk() if inner.name]

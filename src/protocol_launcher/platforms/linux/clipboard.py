@@ -19,9 +19,12 @@ _REPLACE, _APPEND = 0, 2
 _PIECE = 200_000
 
 
+def _is_next_piece(event: object, display: Display) -> bool:
+    return isinstance(event, PropertyNotifyEvent) and (event.window, event.state) == (display.window, _NEW_VALUE)
+
+
 def _fetch(display: Display, kind: str) -> bytes | None:
-    for _ in display.events(0):
-        pass
+    display.discard_events()
     display.core.ConvertSelection(
         display.window, display.atom("CLIPBOARD"), display.atom(kind), display.atom("PL_PASTE"), 0
     )
@@ -35,7 +38,7 @@ def _fetch(display: Display, kind: str) -> bytes | None:
                 return data
             # A long text comes in pieces: deleting each one asks for the next, and an empty one ends it.
             pieces = bytearray()
-        elif pieces is not None and isinstance(event, PropertyNotifyEvent) and event.state == _NEW_VALUE:
+        elif pieces is not None and _is_next_piece(event, display):
             data = display.value(display.request(display.window, "PL_PASTE", delete=True))[1]
             if not data:
                 return bytes(pieces)

@@ -118,6 +118,11 @@ class LinuxHost:
 
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
+    async def take_standard_streams(self) -> interfaces.Wire | None:
+        from protocol_launcher.platforms.linux.wire import take_standard_streams
+
+        return await take_standard_streams()
+
     async def ask(self, question: Question) -> Answer | None:
         from protocol_launcher.platforms.linux.dialog import ask
 

@@ -6,20 +6,15 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from xcffib.xproto import ClientMessageEvent, EventMask, MapState, PropertyNotifyEvent
 
-from protocol_launcher.core.errors import Unavailable
 from protocol_launcher.core.logs import traced
 from protocol_launcher.platforms.interfaces import WindowState
+from protocol_launcher.platforms.linux.window_list import WindowList
 from protocol_launcher.platforms.linux.x11 import GONE, Display, XConnection
 from protocol_launcher.platforms.model import Monitor, Rect, Window
 
-_PROPERTIES = (
-    *("_NET_WM_NAME", "WM_NAME", "WM_CLASS", "WM_TRANSIENT_FOR", "_NET_WM_STATE", "_NET_WM_WINDOW_TYPE"),
-    *("_NET_FRAME_EXTENTS", "_GTK_FRAME_EXTENTS"),
-)
 # Window managers obey a pager at once, where they may only flash the window for an app.
 _FROM_PAGER = 2
 _ICONIC = 3
@@ -29,81 +24,6 @@ _PING_SECONDS = 3
 
 def _number(window: Window) -> int:
     return int(window.id, 16)
-
-
-def _read(display: Display, numbers: Sequence[int], active: int) -> list[tuple[Window, bool]]:
-    """Each window, and whether it is an app's own, not a panel or the desktop."""
-    core = display.core
-    requests = [
-        (
-            [display.request(number, name) for name in _PROPERTIES],
-            [
-                core.GetGeometry(number),
-                core.TranslateCoordinates(number, display.root, 0, 0),
-                core.GetWindowAttributes(number),
-            ],
-        )
-        for number in numbers
-    ]
-    found = []
-    for number, pid, (properties, others) in zip(numbers, display.pids(list(numbers)), requests, strict=True):
-        try:
-            found.append(_window(display, number, pid, number == active, properties, others))
-        except GONE:
-            for request in properties + others:
-                request.discard_reply()
-    return found
-
-
-def _window(
-    display: Display, number: int, pid: int | None, active: bool, properties: list[Any], others: list[Any]
-) -> tuple[Window, bool]:
-    title, old_title, classes = map(display.text, properties[:3])
-    owner, state, kinds, frame, shadow = map(display.numbers, properties[3:])
-    size, origin, attributes = (request.reply() for request in others)
-    left, right, top, bottom = (
-        drawn - unseen for drawn, unseen in zip((*frame, 0, 0, 0, 0)[:4], (*shadow, 0, 0, 0, 0)[:4], strict=True)
-    )
-
-    def has(name: str) -> bool:
-        return display.atom(f"_NET_WM_STATE_{name}") in state
-
-    names = [name for name in classes.split("\0") if name]
-    window = Window(
-        id=f"{number:#x}",
-        title=title or old_title,
-        app=names[-1] if names else "",
-        aliases=tuple(names[:-1]),
-        pid=pid,
-        bounds=Rect(origin.dst_x - left, origin.dst_y - top, size.width + left + right, size.height + top + bottom),
-        surface=Rect(origin.dst_x, origin.dst_y, size.width, size.height),
-        visible=attributes.map_state == MapState.Viewable and not has("HIDDEN"),
-        active=active,
-        minimized=has("HIDDEN"),
-        maximized=has("MAXIMIZED_VERT") and has("MAXIMIZED_HORZ"),
-        modal=has("MODAL"),
-        owner=f"{owner[0]:#x}" if owner and owner[0] not in (0, display.root) else None,
-    )
-    furniture = {display.atom(f"_NET_WM_WINDOW_TYPE_{kind}") for kind in ("DOCK", "DESKTOP")}
-    return window, not attributes.override_redirect and furniture.isdisjoint(kinds)
-
-
-def _list(display: Display, everything: bool) -> list[Window]:
-    requests = [display.request(display.root, name) for name in ("_NET_CLIENT_LIST_STACKING", "_NET_ACTIVE_WINDOW")]
-    stacking, active = map(display.numbers, requests)
-    if not stacking and not display.numbers(display.request(display.root, "_NET_SUPPORTING_WM_CHECK")):
-        raise Unavailable("this display has no window manager; start one, or use --desktop private")
-    found = _read(display, stacking[::-1], active[0] if active else 0)
-    windows = [window for window, ordinary in found if ordinary or everything]
-    if everything:
-        others = [number for number in display.core.QueryTree(display.root).reply().children if number not in stacking]
-        # Toolkits keep tiny windows for their own use.
-        windows += [
-            window
-            for window, ordinary in _read(display, others, 0)
-            if ordinary and window.title and window.app and not window.visible and window.bounds.width > 10
-        ]
-    return windows
 
 
 def _monitors(display: Display) -> list[Monitor]:
@@ -123,7 +43,7 @@ def _monitors(display: Display) -> list[Monitor]:
     return sorted(monitors, key=lambda monitor: (not monitor.primary, monitor.bounds.x, monitor.bounds.y))
 
 
-def _receiver_at(display: Display, window: Window, x: int, y: int) -> str | None:
+def _receiver_at(display: Display, windows: WindowList, window: Window, x: int, y: int) -> str | None:
     under = [display.root]
     while child := display.core.TranslateCoordinates(display.root, under[-1], x, y).reply().child:
         under.append(child)
@@ -132,18 +52,19 @@ def _receiver_at(display: Display, window: Window, x: int, y: int) -> str | None
     is_menu = len(under) > 1 and display.core.GetWindowAttributes(under[1]).reply().override_redirect
     if is_menu and window.pid and display.pids(under[1:2]) == [window.pid]:
         return None
-    others = [other for other in _list(display, everything=True) if _number(other) in under]
+    others = [other for other in windows.read(display, everything=True) if _number(other) in under]
     return str(others[0]) if others else "the desktop, a window's frame or another app's pop-up"
 
 
 class XWindows:
     def __init__(self, x: XConnection) -> None:
         self.x = x
+        self._list = WindowList()
         self._pings = itertools.count(os.getpid() << 8)
 
     @traced
     async def list(self, everything: bool = False) -> Sequence[Window]:
-        return await self.x.run(lambda display: _list(display, everything))
+        return await self.x.run(lambda display: self._list.read(display, everything))
 
     @traced
     async def monitors(self) -> Sequence[Monitor]:
@@ -193,7 +114,7 @@ class XWindows:
 
     @traced
     async def receiver_at(self, window: Window, x: int, y: int) -> str | None:
-        return await self.x.run(lambda display: _receiver_at(display, window, x, y))
+        return await self.x.run(lambda display: _receiver_at(display, self._list, window, x, y))
 
     @traced
     async def catch_up(self, window: Window) -> bool:
@@ -211,8 +132,7 @@ class XWindows:
         if display.atom("_NET_REQUEST_FRAME_EXTENTS") in display.numbers(
             display.request(display.root, "_NET_SUPPORTED")
         ):
-            for _ in display.events(0):
-                pass
+            display.discard_events()
             display.message(display.window, "_NET_REQUEST_FRAME_EXTENTS")
             for event in display.events(1):
                 if isinstance(event, PropertyNotifyEvent) and event.window == display.window:

@@ -31,6 +31,7 @@ class Display:
         self.core = self.connection.core
         self.root: int = self.connection.setup.roots[self.connection.pref_screen].root
         self._atoms: dict[str, int] = {}
+        self._heard = False
         # A window that is never shown, for messages that need an address.
         self.window: int = self.connection.generate_id()
         self.core.CreateWindow(
@@ -96,6 +97,7 @@ class Display:
             except xcffib.Error:
                 continue  # an earlier request, to a window that has gone since
             if event is not None:
+                self._heard = True
                 yield event
             elif seconds is None:
                 waiter.poll()
@@ -103,6 +105,18 @@ class Display:
                 waiter.poll(left * 1000)
             else:
                 return
+
+    def discard_events(self) -> None:
+        # Unparsed, because hours of them may have piled up.
+        while event := xcffib.lib.xcb_poll_for_event(self.connection._conn):
+            self._heard = True
+            xcffib.c_free(event)
+
+    def heard_anything(self) -> bool:
+        """Whether any event has come since this was last asked."""
+        self.discard_events()
+        heard, self._heard = self._heard, False
+        return heard
 
     def pids(self, windows: list[int]) -> list[int | None]:
         """From the server itself: a window's own claim is missing in some toolkits and wrong in sandboxes."""

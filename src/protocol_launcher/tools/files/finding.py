@@ -112,7 +112,7 @@ async def file_list(
     if not await _is_folder(session, path):
         raise InvalidArguments(f"{path} is a file, not a folder; file_read reads it")
     depth = max_depth or (_ANY_DEPTH if recursive else 1)
-    walk = Walk(path, session.paths.can_read, depth, hidden=include_hidden, ignored=True, bulk=False)
+    walk = Walk(path, session.paths, depth, hidden=include_hidden, ignored=True, bulk=False)
     found = _Findings(walk, limit)
     await found.collect(lambda: map(_entry_data, found.entries()))
     notes = [f"{walk.hidden} hidden"] if walk.hidden else []
@@ -168,9 +168,7 @@ async def file_search(
     if not is_folder and not content:
         raise InvalidArguments(f"{path} is a file, not a folder to search in")
     everything = include_hidden
-    walk = Walk(
-        path, session.paths.can_read, max_depth or _ANY_DEPTH, hidden=everything, ignored=everything, bulk=everything
-    )
+    walk = Walk(path, session.paths, max_depth or _ANY_DEPTH, hidden=everything, ignored=everything, bulk=everything)
     found = _Findings(walk, limit)
     entries = filter(_name_filter(found, name, file_type), found.entries()) if name or file_type else found.entries()
     if not content:
