@@ -1,5 +1,6 @@
 import re
 import sqlite3
+from pathlib import Path
 
 import pytest
 
@@ -90,3 +91,18 @@ def test_a_store_from_a_newer_version_is_left_alone(user):
     with sqlite3.connect(user.pl_home / "state.db") as store:
         store.execute("PRAGMA user_version = 99")
     assert "newer pl" in user.pl("file_list").stderr
+
+
+def test_the_example_in_the_manual_loads(user):
+    manual = (Path(__file__).parent.parent / "docs/config.md").read_text()
+    user.configure(re.search(r"(?s)```yaml\n(.*?)```", manual)[1])
+    assert user.pl("file_list").returncode == 0
+    assert user.pl("file_read", "--path", ".env").returncode == 3
+
+
+def test_old_results_make_room(user):
+    server = user.trusting()
+    for _ in range(560):
+        server.ok("system_env", name="USER")
+    server.fails("not_found", "pl_read_result", id="r1")
+    assert server.ok("pl_read_result", id="r70") == "USER=tester"

@@ -191,3 +191,14 @@ def test_a_stopped_app_costs_a_deadline_and_blocks_no_other(desktop, editor):
     stuck = editor.begin("ui_snapshot", window="Form")
     assert "textbox" in editor.ok("ui_snapshot", window="Mousepad")
     assert editor.finish(stuck)[1].startswith("timeout: ")
+
+
+def test_another_app_that_gets_the_same_window_id_is_not_the_default(desktop):
+    server = desktop.trusting()
+    first = zenity(desktop, "--entry")
+    used = server.ok("ui_snapshot", window="Form").split()[1]
+    first.kill()
+    eventually(lambda: not desktop.run("wmctrl", "-l").stdout)
+    zenity(desktop, "--entry")
+    assert server.ok("window_list").startswith(used)
+    assert "has closed" in server.fails("invalid_arguments", "ui_type", text="stray")

@@ -14,7 +14,7 @@ from protocol_launcher.core.errors import ConfigError
 from protocol_launcher.core.results import Result
 from protocol_launcher.core.tool import Scope
 
-KEPT_RESULTS = 500
+_KEPT_RESULTS, _KEPT_BYTES = 500, 50_000_000
 PENDING_SECONDS = 15 * 60
 
 # One entry for each format version. Released entries never change: a later format adds one.
@@ -46,6 +46,7 @@ class Store:
         try:
             self._db = sqlite3.connect(file, isolation_level=None, timeout=10)
             self._db.execute("PRAGMA synchronous = NORMAL")
+            self._db.execute("PRAGMA secure_delete = ON")
             if self._version() != len(_MIGRATIONS):
                 self._migrate(file)
         except sqlite3.DatabaseError as error:
@@ -78,8 +79,12 @@ class Store:
         row = (session, door, profile, result.action, msgspec.json.encode(result))
         number = self._db.execute("INSERT INTO results VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid or 0
         result.id = f"r{number}"
-        if number % 50 == 0:
-            self._db.execute("DELETE FROM results WHERE id <= ?", (number - KEPT_RESULTS,))
+        if number % 50 == 0 or len(row[-1]) > _KEPT_BYTES // 50:
+            self._db.execute(
+                "DELETE FROM results WHERE id <= ? OR id IN (SELECT id FROM (SELECT id,"
+                " sum(length(body)) OVER (ORDER BY id DESC) - length(body) AS newer FROM results) WHERE newer > ?)",
+                (number - _KEPT_RESULTS, _KEPT_BYTES),
+            )
 
     def result(self, wanted: str | None, session: str, profile: str) -> Result | None:
         """One result, or the latest, among the session's own and the command line's in its profile."""

@@ -61,6 +61,11 @@ class Window(Struct, frozen=True):
     def __str__(self) -> str:
         return f'{self.id} "{self.title}"'
 
+    @property
+    def key(self) -> str:
+        """Names this window and no later one: the next app to start may be given the same id."""
+        return f"{self.id}@{self.pid}"
+
 
 class Node(Struct):
     """One element of an accessibility tree. Roles have their ARIA names; `generic` has no meaning of its own."""

@@ -41,19 +41,19 @@ class View:
         # The window last worked in, then the windows that own it: where work goes on when it closes.
         self._trail: list[str] = []
 
-    def work_in(self, window: Window, windows: Sequence[Window] = ()) -> None:
-        owners = {other.id: other.owner for other in (*windows, window)}
-        self._trail = [window.id]
-        while (owner := owners.get(self._trail[-1])) and owner not in self._trail:
-            self._trail.append(owner)
+    def work_in(self, window: Window, windows: Sequence[Window]) -> None:
+        by_id = {other.id: other for other in windows}
+        self._trail = [window.key]
+        while window.owner in by_id and by_id[window.owner].key not in self._trail:
+            window = by_id[window.owner]
+            self._trail.append(window.key)
 
     async def look(self, query: str | None, exactly: bool = False) -> Sight:
         """The window that a caller means, or unless `exactly`, the dialog that it has opened."""
         window = await find_window(query, seconds=0 if exactly else TARGET_SECONDS) if query else None
         windows = await host().windows().list()
         if window is None:
-            by_id = {other.id: other for other in windows}
-            window = next((by_id[known] for known in self._trail if known in by_id), None)
+            window = next((other for key in self._trail for other in windows if other.key == key), None)
         if window is None:
             why = "the window last worked in has closed" if self._trail else "this session has not worked in one yet"
             raise InvalidArguments(f"window: missing, and {why}. Open windows:", listing(windows) or "none")

@@ -36,6 +36,8 @@ def _names(window: Window) -> tuple[str, ...]:
 
 
 def _by_id(windows: Sequence[Window], query: str) -> list[Window]:
+    if "@" in query:
+        return [window for window in windows if window.key == query]
     if not re.fullmatch(r"0[xX][0-9a-fA-F]+|[1-9][0-9]{5,18}", query):
         return []
     return [window for window in windows if int(window.id, 0) == int(query, 0)]

@@ -56,7 +56,7 @@ async def ui_snapshot(
 def _aim(sight: Sight, effect: Effect, what: str, danger: Node | None) -> None:
     """Tie the call to the window that was assessed, and say so in the question."""
     window = sight.window
-    effect.pinned["window"] = window.id
+    effect.pinned["window"] = window.key
     effect.scopes = [Scope("app", window.app or window.id)]
     effect.detail = f"{what} in {window} ({window.app})"
     if danger:

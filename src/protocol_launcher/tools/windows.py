@@ -61,7 +61,7 @@ async def window_activate(session: Session, window: WindowQuery, regex: bool = F
     """Bring a window to the front, restoring it if minimized."""
     found = await find_window(window, regex)
     front = await bring_to_front(found)
-    session.service(View).work_in(front)
+    session.service(View).work_in(front, await host().windows().list())
     blocked = "" if front.id == found.id else f"; its dialog {front} is in front of it"
     return Outcome(f"activated {found}{blocked}", window_data(front))
 
@@ -104,7 +104,7 @@ async def _assess_state(session: Session, call: SimpleNamespace, effect: Effect)
     if call.state == "close":
         found = await find_window(call.window)
         effect.risk, effect.scopes = Risk.HIGH, [Scope("app", found.app or found.id)]
-        effect.detail, effect.pinned = f"closes {found} ({found.app})", {"window": found.id}
+        effect.detail, effect.pinned = f"closes {found} ({found.app})", {"window": found.key}
 
 
 @tool(Risk.LOW, sends_input=True)

@@ -1,11 +1,10 @@
 """Standard input and output as a channel of lines, served by the event loop."""
 
 import asyncio
+import json
 import os
 import stat
 from collections.abc import AsyncIterator
-
-from protocol_launcher.core.errors import InvalidArguments
 
 _LONGEST_LINE = 64_000_000
 
@@ -16,11 +15,16 @@ class PipeWire:
         self._writer = writer
 
     async def __aiter__(self) -> AsyncIterator[str]:
-        try:
-            while line := await self._reader.readline():
+        while not self._reader.at_eof():
+            try:
+                line = await self._reader.readline()
+            except ValueError:
+                # Its id went with it, so the refusal can name none.
+                error = {"code": -32600, "message": f"a message is larger than the limit of {_LONGEST_LINE} bytes"}
+                await self.write(json.dumps({"jsonrpc": "2.0", "id": None, "error": error}) + "\n")
+                continue
+            if line:
                 yield line.decode(errors="replace")
-        except ValueError:
-            raise InvalidArguments(f"a message is larger than the limit of {_LONGEST_LINE} bytes") from None
 
     async def write(self, text: str) -> None:
         self._writer.write(text.encode())
