@@ -126,7 +126,7 @@ class Server:
         return text
 
     def desktop_variables(self):
-        names = ("DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR")
+        names = ("DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "GSETTINGS_BACKEND")
         return {name: self.ok("system_env", name=name).partition("=")[2] for name in names}
 
     def close(self):

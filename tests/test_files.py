@@ -244,3 +244,10 @@ def test_zip_keeps_chinese_names_and_follows_no_link(pl, tmp_path):
         assert archive.read("设计稿/link") == b"../outside"
     subprocess.run(["unzip", "-q", target, "-d", tmp_path / "out"], check=True, env={**os.environ, "LC_ALL": "C.UTF-8"})
     assert (tmp_path / "out/设计稿/说明.txt").read_text() == "你好"
+
+
+def test_zip_can_leave_out_hidden_and_ignored_files(user):
+    for name, text in {".gitignore": "*.log", "a.log": "", "a.txt": ""}.items():
+        (user.work / name).write_text(text)
+    assert user.pl("file_zip", "--path", ".", "--target", "../a.zip", "--no-include-hidden").returncode == 0
+    assert user.run("unzip", "-Z1", "../a.zip").stdout.split() == ["work/", "work/a.txt"]

@@ -201,7 +201,7 @@ def test_steps_stop_at_a_failure_unless_told_to_go_on(user):
 
     text = server.fails("failed", "pl_run_steps", steps=steps())
     assert "step 2" in text and "exit code 5" in text and (user.work / "log").read_text() == "a\n"
-    assert server.ok("pl_run_steps", steps=steps(on_error="continue")).endswith("(not verified)")
+    assert server.ok("pl_run_steps", steps=steps(on_error="continue")).endswith("(step 2: not verified)")
     assert "step 2: " in server.fails("invalid_arguments", "pl_run_steps", steps=steps(params={"cmd": "x"}))
     assert (user.work / "log").read_text() == "a\na\nc\n"
 

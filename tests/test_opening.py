@@ -10,7 +10,7 @@ def install(user, app_id, **keys):
     (folder / f"{app_id}.desktop").write_text("\n".join(["[Desktop Entry]", *lines, ""]))
 
 
-@pytest.mark.parametrize("name", ["MOUSEPAD", "org.xfce.mousepad", "记事本", "NOTE TAKER", "jotter"])
+@pytest.mark.parametrize("name", ["MOUSEPAD", "org.xfce.mousepad", "记事本", "NOTE-TAKER", "jotter"])
 def test_an_app_is_found_by_any_of_its_names_and_outlives_the_call(desktop, name):
     install(desktop, "org.example.Jotter", Name="Jot", Name_zh="记事本", GenericName="Note taker", Exec="mousepad %U")
     result = desktop.result("open.app", "--app", name)

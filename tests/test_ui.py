@@ -202,3 +202,19 @@ def test_another_app_that_gets_the_same_window_id_is_not_the_default(desktop):
     zenity(desktop, "--entry")
     assert server.ok("window_list").startswith(used)
     assert "has closed" in server.fails("invalid_arguments", "ui_type", text="stray")
+
+
+def test_a_checkbox_reports_its_new_state(editor):
+    editor.ok("ui_press", keys="ctrl+f")
+    assert re.search(r'checkbox "Match case" \[checked\]', editor.ok("ui_click", target='checkbox "Match case"'))
+    assert "[checked]" not in editor.ok("ui_click", target='checkbox "Match case"')
+
+
+def test_typing_into_a_qt_app(desktop):
+    file = desktop.work / "note.txt"
+    file.write_text("")
+    server = desktop.trusting()
+    desktop.adopt(pid_in(server.ok("open_app", app="FeatherPad", args=["note.txt"])))
+    assert "not verified" not in server.ok("ui_type", text="a line 你好 😀 end")
+    server.ok("ui_press", keys="ctrl+s")
+    assert eventually(file.read_text).rstrip("\n") == "a line 你好 😀 end"

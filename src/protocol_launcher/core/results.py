@@ -39,7 +39,8 @@ class Result(Struct):
     def text(self) -> str:
         if self.error:
             return f"{self.error.code}: {self.error.message}\n{self.output}".rstrip("\n")
-        return self.output if self.verified else f"{self.output}\n(not verified)"
+        says_so = self.verified or self.output.endswith("not verified)")
+        return self.output if says_so else f"{self.output}\n(not verified)"
 
     @property
     def exit_status(self) -> int:

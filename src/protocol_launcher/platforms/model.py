@@ -82,6 +82,10 @@ class Node(Struct):
     # Children that were too many to read.
     unread: int = 0
 
+    @property
+    def takes_text(self) -> bool:
+        return self.role == "terminal" or not self.states.isdisjoint({"editable", "password"})
+
     def walk(self) -> Iterator["Node"]:
         pending = [self]
         while pending:

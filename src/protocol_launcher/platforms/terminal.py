@@ -71,7 +71,9 @@ class Terminal:
         if waiting == "maybe":
             at_prompt = _LOOKS_LIKE_PROMPT.search(self.transcript.last_line) and self._printed > self._sent
             needed = _SILENCE_AT_PROMPT if at_prompt else _SILENCE_OTHERWISE
-            needed = _SILENCE_ON_SCREEN if self.transcript.full_screen else needed
+            if self.transcript.full_screen:
+                # Back in line mode it is on its way out, and would discard what is sent meanwhile.
+                needed = _SILENCE_OTHERWISE if self.pty.longest_line() else _SILENCE_ON_SCREEN
             return "waiting" if time.monotonic() - max(self._printed, self._sent) >= needed else "running"
         return "running" if waiting == "busy" else "waiting"
 

@@ -19,6 +19,8 @@ class Changes(Struct):
     substantial: bool = False
     opened: list[str] = []
     closed: list[str] = []
+    # The window afterwards, if it is still there and has opened no other.
+    sight: Sight | None = None
 
 
 async def changes_since(view: View, before: Sight, expected: bool = True) -> Changes:
@@ -35,8 +37,8 @@ async def changes_since(view: View, before: Sight, expected: bool = True) -> Cha
             return Changes([error.message])
         except NotFound:
             continue  # a window closed while it was being read
-        if now == last and (now.substantial or not expected or spent > _FIRST_EFFECT_SECONDS):
-            break
+        if last and now.lines == last.lines and (now.substantial or not expected or spent > _FIRST_EFFECT_SECONDS):
+            return now
         last = now
     return last or Changes()
 
@@ -49,7 +51,7 @@ async def _compare(view: View, before: Sight) -> Changes:
     ours = {
         key
         for key, window in (old | new).items()
-        if window.pid == before.window.pid or window.owner in (before.window.id,)
+        if window.pid == before.window.pid or window.owner == before.window.id
     }
     changes = Changes(
         opened=[key for key in new if key not in old and key in ours],
@@ -66,7 +68,8 @@ async def _compare(view: View, before: Sight) -> Changes:
         f"meanwhile {new[key].app} opened {new[key]}" for key in new if key not in old and key not in ours
     ]
     if before.window.id in new and not changes.opened:
-        _compare_elements(view.lines(before), view.lines(await view.see(new[before.window.id], windows)), changes)
+        changes.sight = await view.see(new[before.window.id], windows)
+        _compare_elements(view.lines(before), view.lines(changes.sight), changes)
     return changes
 
 
@@ -81,6 +84,11 @@ def _compare_elements(old: list[str], new: list[str], changes: Changes) -> None:
     changes.lines += changed[:_MOST_LINES]
     if len(changed) > _MOST_LINES:
         changes.lines.append(f"and {len(changed) - _MOST_LINES} more; ui_snapshot shows all")
+    # A line's last word is its ref, or for a label the end of its text.
+    still_there = {line.split()[-1] for line in new}
+    gone = [line.strip() for line in old if line.split()[-1] not in still_there]
     if len(new) < len(old):
-        changes.lines.append(f"{len(old) - len(new)} fewer elements showing")
+        changes.lines.append(
+            f"gone: {'; '.join(gone)}" if 0 < len(gone) <= 3 else f"{len(old) - len(new)} elements gone"
+        )
     changes.substantial |= known_unfocused != unfocused(new)

@@ -11,7 +11,7 @@ from protocol_launcher.platforms import host
 from protocol_launcher.platforms.model import Node, Tree, Window
 from protocol_launcher.screen import selectors, snapshot
 from protocol_launcher.screen.selectors import Selector
-from protocol_launcher.screen.windows import find_window, innermost, listing
+from protocol_launcher.screen.windows import bring_to_front, find_window, innermost, listing
 
 TARGET_SECONDS = 3
 NO_TREE = "this app shows no accessibility tree; ui_press, ui_type and ui_click with x and y still reach it"
@@ -32,7 +32,13 @@ class Sight(Struct):
         return bool(self.window.owner or (self.tree and self.tree.root.role in ("dialog", "alert")))
 
     def focused(self) -> Node | None:
-        return next((node for node in reversed(self.nodes()[1:]) if "focused" in node.states), None)
+        # Qt also marks the containers and the tab around the focused field.
+        marked = [node for node in reversed(self.nodes()[1:]) if "focused" in node.states]
+        return max(marked, key=lambda node: (node.takes_text, node.role not in ("generic", "group")), default=None)
+
+    def again(self, node: Node) -> Node | None:
+        """The same element, as it is in this sight."""
+        return next((other for other in self.nodes() if other.handle == node.handle), None)
 
 
 class View:
@@ -59,6 +65,20 @@ class View:
             raise InvalidArguments(f"window: missing, and {why}. Open windows:", listing(windows) or "none")
         return await self.see(window if exactly else innermost(window, windows, modal_only=bool(query)), windows)
 
+    async def come_forward(self, query: str | None) -> Sight:
+        """Give a window the focus, and see it as it then is."""
+        sight = await self.look(query, exactly=True)
+        window = sight.window
+        blocker = innermost(window, sight.windows, modal_only=True)
+        if blocker is not window:
+            raise ExpectationFailed(f"{window} is blocked by its dialog {blocker}, which must be answered first")
+        self.work_in(window, sight.windows)
+        if window.active and window.visible:
+            return sight
+        await bring_to_front(window)
+        await host().windows().catch_up(window)
+        return await self.look(window.key, exactly=True)
+
     async def see(self, window: Window, windows: Sequence[Window], seconds: float = 0) -> Sight:
         """`seconds`: how long a window that has just opened may take to offer its tree."""
         async for _ in attempts(seconds):
@@ -76,15 +96,23 @@ class View:
         return "\n".join([f"window {sight.window}", *self.lines(sight), *notes])
 
     async def locate(
-        self, query: str | None, path: Sequence[Selector], exactly: bool = False, unique: bool = True
+        self,
+        query: str | None,
+        path: Sequence[Selector],
+        exactly: bool = False,
+        unique: bool = True,
+        seen: Sight | None = None,
     ) -> tuple[Sight, Node]:
-        """Wait for the one enabled element that the path names; unless `unique`, for the first."""
+        """Wait for the one enabled element that the path names; unless `unique`, for the first.
+
+        `seen` is the window as it was a moment ago, which saves reading it again.
+        """
         if ref := path[0].ref:
             query, exactly = self.refs.window_of(ref), True
             if query is None:
                 raise NotFound(f"there is no ref {ref} in this session; ui_snapshot gives refs")
         async for spent in attempts(TARGET_SECONDS):
-            sight = await self.look(query, exactly)
+            sight, seen = seen or await self.look(query, exactly), None
             found = self.select(sight, path)[: None if unique else 1]
             if len(found) == 1 and "disabled" not in found[0].states:
                 return sight, found[0]

@@ -97,8 +97,9 @@ async def pl_run_steps(
             rest = f"; the {len(steps) - number} after it did not run" if number < len(steps) else ""
             message = f"step {number} ({result.action}) stopped the run{rest}."
             raise error_class(result.error.code)(message, "\n".join(lines), {"steps": msgspec.to_builtins(results)})
-    verified = all(result.verified for result in results)
-    return Outcome("\n".join(lines), {"steps": msgspec.to_builtins(results)}, verified)
+    doubtful = [str(number) for number, result in enumerate(results, finished + 1) if not result.verified]
+    lines += [f"(step {', '.join(doubtful)}: not verified)"] if doubtful else []
+    return Outcome("\n".join(lines), {"steps": msgspec.to_builtins(results)}, not doubtful)
 
 
 @tool(Risk.READ)

@@ -42,10 +42,14 @@ _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _ACCESSIBLE = {"QT_LINUX_ACCESSIBILITY_ALWAYS_ON": "1", "ACCESSIBILITY_ENABLED": "1", "NO_AT_BRIDGE": "0"}
 
 
+def _bare(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name.casefold())
+
+
 def _installed_app(query: str) -> App | None:
     """The app with this name, id or program; None when only a bare program has that name."""
     apps = host().apps().installed()
-    wanted = query.casefold().removesuffix(".desktop")
+    wanted = _bare(query.removesuffix(".desktop"))
     ways: list[Callable[[App], Sequence[str]]] = [
         lambda app: (app.id,),
         lambda app: (app.name, *app.other_names) if app.in_menu else (),
@@ -53,7 +57,7 @@ def _installed_app(query: str) -> App | None:
         lambda app: app.kinds if app.in_menu and not app.needs_terminal else (),
     ]
     for names in ways:
-        found = [app for app in apps if wanted in map(str.casefold, names(app))]
+        found = [app for app in apps if wanted in map(_bare, names(app))]
         # Entries that share a program differ in their options: the one with the fewest is the app itself.
         if len({app.program for app in found}) > 1:
             raise Ambiguous(f"{query!r} could be " + " or ".join(f"{app.name} (id {app.id})" for app in found))

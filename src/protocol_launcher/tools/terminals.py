@@ -84,7 +84,7 @@ def _keys(text: str, enter: bool) -> tuple[str, bool]:
 async def terminal_send(
     session: Session,
     terminal: Name,
-    input: Annotated[str, Use.TYPED, Meta(max_length=1_000_000, description="text, or ^C, ^D and so on")],
+    input: Annotated[str, Use.TYPED, Meta(max_length=1_000_000, description="text, or one key: ^C, ^D, ^[ for Esc")],
     enter: bool = True,
     timeout: Annotated[float, Meta(ge=0, le=3600, description="seconds; the command runs on")] = 10,
 ) -> Outcome:
@@ -100,6 +100,7 @@ async def terminal_send(
         if state == "exited":
             raise Failed(f"{_status(found, state)[0]}; terminal_open starts a new one", _take(found, state))
         earlier = _take(found, state)
+        program, prompts = found.pty.foreground(), found.transcript.prompts
         echo = await found.send(text, enter)
         state = await found.settle(timeout)
         output = _take(found, state)
@@ -111,6 +112,9 @@ async def terminal_send(
     if not enter and state == "done" and found.typed:
         state = "waiting"
     status, data = _status(found, state)
+    if state == "done" and program != found.pty.shell and found.transcript.prompts == prompts + 1:
+        # The input went to that program, and the exit code is its own.
+        status = f"{program} ended: {status}"
     data |= {"output": output, "offset": found.read_to}
     if enter and text and data["exit_code"]:
         raise Failed(status, output, data)

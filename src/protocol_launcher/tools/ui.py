@@ -9,15 +9,13 @@ from protocol_launcher.core.errors import ExpectationFailed, Failed, InvalidArgu
 from protocol_launcher.core.params import Use
 from protocol_launcher.core.results import Outcome
 from protocol_launcher.core.session import Session
-from protocol_launcher.core.text import count, shorten
+from protocol_launcher.core.text import count
 from protocol_launcher.core.tool import Effect, Risk, Scope, tool
-from protocol_launcher.core.waiting import attempts
 from protocol_launcher.platforms import host
 from protocol_launcher.platforms.interfaces import Button
 from protocol_launcher.platforms.model import Node
-from protocol_launcher.screen import acting, selectors, snapshot
+from protocol_launcher.screen import clicking, danger, entering, selectors, snapshot
 from protocol_launcher.screen.changes import Changes, changes_since
-from protocol_launcher.screen.selectors import Selector
 from protocol_launcher.screen.view import NO_TREE, Sight, View
 
 WindowQuery = Annotated[
@@ -25,7 +23,7 @@ WindowQuery = Annotated[
 ]
 Target = Annotated[str | None, Meta(max_length=2000)]
 _FOUND_VALUE = 8000
-_READ_BACK_SECONDS = 1.5
+_TICKS = {"checked", "mixed", "pressed"}
 
 
 @tool(Risk.READ)
@@ -53,41 +51,22 @@ async def ui_snapshot(
     return Outcome("\n".join([f"window {sight.window}: {count(len(lines), 'match')}", *lines]), data)
 
 
-def _aim(sight: Sight, effect: Effect, what: str, danger: Node | None) -> None:
+def _aim(sight: Sight, effect: Effect, what: str, destructive: Node | None) -> None:
     """Tie the call to the window that was assessed, and say so in the question."""
     window = sight.window
     effect.pinned["window"] = window.key
     effect.scopes = [Scope("app", window.app or window.id)]
     effect.detail = f"{what} in {window} ({window.app})"
-    if danger:
+    if destructive:
         effect.each_time = True
-        effect.detail += f"\n{snapshot.label(danger)} may delete or replace something"
+        effect.detail += f"\n{snapshot.label(destructive)} may delete or replace something"
 
 
-def _outcome(did: str, changes: Changes, sight: Sight, verified: bool) -> Outcome:
+def _outcome(did: str, changes: Changes, sight: Sight, verified: bool, explained: bool = False) -> Outcome:
     data: dict[str, Any] = {"window": sight.window.id, "opened": changes.opened, "closed": changes.closed}
-    return Outcome("\n".join([did if verified else f"{did}, with no visible effect", *changes.lines]), data, verified)
-
-
-def _node_at(sight: Sight, x: int, y: int) -> Node | None:
-    under = [node for node in sight.nodes() if node.bounds.holds(x, y)]
-    return next((node for node in under if acting.destroys(node, sight)), None)
-
-
-async def _open_path(view: View, sight: Sight, path: list[Selector]) -> tuple[Sight, Node]:
-    """Open each menu or list on the way to a path's last element."""
-    window = sight.window.id
-    for length in range(1, len(path)):
-        if not view.select(sight, path[: length + 1]):
-            sight, node = await view.locate(window, path[:length], exactly=True)
-            if node.role in ("menu", "combobox", "menuitem", "tab") and not acting.destroys(node, sight):
-                await acting.click_at(sight, *node.bounds.centre)
-                await host().windows().catch_up(sight.window)
-                sight = await view.look(window, exactly=True)
-    found = view.select(sight, path)
-    if len(found) == 1 and "disabled" not in found[0].states:
-        return sight, found[0]
-    return await view.locate(window, path, exactly=True)
+    return Outcome(
+        "\n".join([did if verified or explained else f"{did}, with no visible effect", *changes.lines]), data, verified
+    )
 
 
 @tool(Risk.HIGH, sends_input=True)
@@ -103,34 +82,23 @@ async def ui_click(
     """Click a target, or screen point x,y, and report what changed. A target is a ref (e12) or a selector:
     button "Save", "Save", textbox 2, or a menu path "File" > "Save As"."""
     view = session.service(View)
-    before = await acting.come_forward(view, await view.look(window, exactly=True))
+    before = await view.come_forward(window)
     if target is None:
         assert x is not None and y is not None, "the assessment has checked this"
-        await acting.click_at(before, x, y, button, count)
+        await clicking.click_at(before, x, y, button, count)
         changes = await changes_since(view, before)
         return _outcome(f"clicked at {x},{y}", changes, before, changes.substantial)
-    path = selectors.parse(target)
-    try:
-        sight, node = await _open_path(view, before, path)
-        if len(path) > 1 and acting.destroys(node, sight) and not acting.destructive_name(path[-1].name or ""):
-            raise Failed(f"the path ends at {snapshot.label(node)}, which may destroy something; give its full name")
-    except Exception:
-        # A menu left open would swallow the next input, the person's too.
-        now = await view.look(window, exactly=True)
-        for _ in range(
-            sum(node.role == "menu" and bool(node.children) for node in now.nodes()) if len(path) > 1 else 0
-        ):
-            await host().input().press(now.window, ["escape"])
-        raise
-    await acting.click_at(sight, *node.bounds.centre, button, count)
-    takes_focus = node.role in ("textbox", "spinbutton") and button == "left"
-    changes = await changes_since(view, before, expected=not takes_focus)
-    focused = (
-        takes_focus
-        and (now_focused := (await view.look(window, exactly=True)).focused())
-        and now_focused.handle == node.handle
+    sight, node = await clicking.reach(view, before, selectors.parse(target))
+    await clicking.click_at(sight, *node.bounds.centre, button, count)
+    plain = (button, count) == ("left", 1)
+    changes = await changes_since(view, before, expected=not (plain and node.takes_text))
+    did = f"clicked {snapshot.label(node)}"
+    now = changes.sight.again(node) if changes.sight and plain else None
+    if now and now.role in ("checkbox", "switch") and now.states & _TICKS == node.states & _TICKS:
+        raise ExpectationFailed(f"{did}, but it did not toggle", "\n".join(changes.lines))
+    return _outcome(
+        did, changes, sight, changes.substantial or bool(now and now.takes_text and "focused" in now.states)
     )
-    return _outcome(f"clicked {snapshot.label(node)}", changes, sight, changes.substantial or bool(focused))
 
 
 @ui_click.assess
@@ -144,48 +112,16 @@ async def _assess_click(session: Session, call: SimpleNamespace, effect: Effect)
             node.bounds.holds(call.x, call.y) for node in sight.nodes()
         ):
             raise InvalidArguments(f"x and y are screen pixels, and {sight.window} is at {sight.window.bounds}")
-        _aim(sight, effect, f"clicks at {call.x},{call.y}", _node_at(sight, call.x, call.y))
+        _aim(sight, effect, f"clicks at {call.x},{call.y}", danger.at_point(sight, call.x, call.y))
         return
     path = selectors.parse(call.target)
     sight, node = await view.locate(call.window, path[:1], unique=len(path) == 1)
     if len(path) == 1:
-        _aim(sight, effect, f"clicks {snapshot.label(node)}", _node_at(sight, *node.bounds.centre))
+        _aim(sight, effect, f"clicks {snapshot.label(node)}", danger.at_point(sight, *node.bounds.centre))
         effect.pinned["target"] = view.refs.of(sight.window.id, node)
     else:
         _aim(sight, effect, f"clicks {call.target}", None)
-        effect.each_time = acting.destructive_name(path[-1].name or "")
-
-
-async def _enter_text(sight: Sight, field: Node | None, text: str, replace: bool) -> str | None:
-    """Returns the field's text once it has been read back as right, or None where it cannot be read."""
-    elements, keys = host().accessibility(), host().input()
-    readable = field if field and "editable" in field.states and "password" not in field.states else None
-    wanted = await elements.put_text(readable, text, replace) if readable else None
-    before = await elements.text(readable) if readable and wanted is None else ""
-    if wanted is None:
-        for chord in (["ctrl", "a"], ["backspace"]) if replace else ():
-            await keys.press(sight.window, chord)
-        await keys.type(sight.window, text)
-    if readable is None:
-        return None
-    async for _ in attempts(_READ_BACK_SECONDS):
-        now = await elements.text(readable)
-        if wanted is not None and now == wanted:
-            return now
-        if wanted is None and (now == text if replace else text in now and (now != before or not text)):
-            return now
-    raise ExpectationFailed(f"{snapshot.label(readable)} did not take the text as given. It holds:", shorten(now, 500))
-
-
-async def _submit(view: View, window: str) -> Sight:
-    """Press Enter. Returns the window as it was just before."""
-    # A dialog enables its default button a moment after its field is filled, and loses an Enter before that.
-    async for _ in attempts(_READ_BACK_SECONDS):
-        sight = await view.look(window, exactly=True)
-        if not any({"default", "disabled"} <= node.states for node in sight.nodes()):
-            break
-    await host().input().press(sight.window, ["enter"])
-    return sight
+        effect.each_time = danger.in_name(path[-1].name or "")
 
 
 @tool(Risk.HIGH, sends_input=True)
@@ -199,38 +135,19 @@ async def ui_type(
 ) -> Outcome:
     """Type any text into a field and read it back."""
     view = session.service(View)
-    sight = await acting.come_forward(view, await view.look(window, exactly=True))
-    field = sight.focused()
-    if target:
-        wanted = (await view.locate(window, selectors.parse(target), exactly=True))[1]
-        if field is None or field.handle != wanted.handle:
-            await host().accessibility().focus(wanted)
-            async for _ in attempts(_READ_BACK_SECONDS):
-                sight = await view.look(window, exactly=True)
-                if (field := sight.focused()) and field.handle == wanted.handle:
-                    break
-            else:
-                raise ExpectationFailed(f"{snapshot.label(wanted)} did not take the focus, so nothing was typed")
-    if field and field.role != "terminal" and field.states.isdisjoint({"editable", "password"}):
-        # Letters sent to a button or a list would act as shortcuts.
-        raise InvalidArguments(
-            f"{snapshot.label(field)} has the focus, and takes no text. Give a target:", view.describe(sight)
-        )
-    if field is None and any("editable" in node.states for node in sight.nodes()):
-        raise InvalidArguments("no field has the focus. Give a target:", view.describe(sight))
-    held = await _enter_text(sight, field, text, replace)
-    did = f"typed {count(len(text), 'character')} into {snapshot.label(field) if field else sight.window}"
-    if field and "password" in field.states:
-        did = f"typed into {snapshot.label(field)}"
+    sight = await view.come_forward(window)
+    sight, field = await entering.focus_field(view, sight, target)
+    read_back = await entering.enter_text(sight, field, text, replace)
+    # Not even a password's length is told.
+    amount = "text" if field and "password" in field.states else count(len(text), "character")
+    did = f"typed {amount} into {snapshot.label(field) if field else sight.window}"
     if submit:
-        sight = await _submit(view, sight.window.id)
+        sight = await entering.submit(view, sight.window.key)
     changes = await changes_since(view, sight, expected=submit)
     if submit:
         did += " and pressed Enter" + ("" if changes.substantial else ", which had no visible effect")
-    did += "" if held is not None else "; the text cannot be read back"
-    outcome = _outcome(did, changes, sight, True)
-    outcome.verified = held is not None and (changes.substantial or not submit)
-    return outcome
+    did += "" if read_back else "; the text cannot be read back"
+    return _outcome(did, changes, sight, read_back and (changes.substantial or not submit), explained=True)
 
 
 @ui_type.assess
@@ -239,7 +156,7 @@ async def _assess_type(session: Session, call: SimpleNamespace, effect: Effect) 
     field: Node | None
     if call.target:
         sight, field = await view.locate(call.window, selectors.parse(call.target))
-        if field.role != "terminal" and field.states.isdisjoint({"editable", "password"}):
+        if not field.takes_text:
             raise InvalidArguments(f"target: {snapshot.label(field)} takes no text.", view.describe(sight))
         effect.pinned["target"] = view.refs.of(sight.window.id, field)
     else:
@@ -251,8 +168,14 @@ async def _assess_type(session: Session, call: SimpleNamespace, effect: Effect) 
     elif fields and all(node.states & {"editable", "password"} == {"editable"} for node in fields):
         effect.typed = "plain"
     enters = call.submit or ("\n" in call.text and not (field and "multiline" in field.states))
-    danger = acting.destroyed_by_keys(["enter"], sight) if enters else None
-    _aim(sight, effect, f"types into {snapshot.label(field) if field else 'the focused field'}", danger)
+    destructive = danger.pressed_by(["enter"], sight) if enters else None
+    _aim(sight, effect, f"types into {snapshot.label(field) if field else 'the focused field'}", destructive)
+
+
+def _may_be_password(chords: list[list[str]], sight: Sight) -> bool:
+    """Single characters, one after another, could spell one out."""
+    spells = any(len(chord[-1]) == 1 and set(chord[:-1]) <= {"shift"} for chord in chords)
+    return spells and (sight.tree is None or any("password" in node.states for node in sight.nodes()))
 
 
 @tool(Risk.HIGH, sends_input=True)
@@ -263,28 +186,28 @@ async def ui_press(
 ) -> Outcome:
     """Press keys in a window and report what changed."""
     view = session.service(View)
-    before = await acting.come_forward(view, await view.look(window, exactly=True))
-    for number, chord in enumerate(acting.parse_keys(keys)):
+    before = await view.come_forward(window)
+    chords = entering.parse_keys(keys)
+    for number, chord in enumerate(chords):
         if number:
             await host().windows().catch_up(before.window)
             now = await view.look(window, exactly=True)
             # The question could not foresee where the earlier keys would move the focus.
-            if danger := acting.destroyed_by_keys(chord, now):
+            if destructive := danger.pressed_by(chord, now):
                 raise Failed(
-                    f"stopped after {count(number, 'key')}: the next may press {snapshot.label(danger)}; use ui_click"
+                    f"stopped after {count(number, 'key')}: the next may press {snapshot.label(destructive)}; use ui_click"
                 )
         await host().input().press(before.window, chord)
     changes = await changes_since(view, before)
     moved_focus = any("[focused]" in line for line in changes.lines)
-    return _outcome(f"pressed {keys}", changes, before, changes.substantial or moved_focus)
+    did = f"pressed {count(len(chords), 'key')}" if _may_be_password(chords, before) else f"pressed {keys}"
+    return _outcome(did, changes, before, changes.substantial or moved_focus)
 
 
 @ui_press.assess
 async def _assess_press(session: Session, call: SimpleNamespace, effect: Effect) -> None:
-    chords = acting.parse_keys(call.keys)
+    chords = entering.parse_keys(call.keys)
     sight = await session.service(View).look(call.window)
-    # Single characters, one after another, could spell out a password.
-    spells = any(len(chord[-1]) == 1 and set(chord[:-1]) <= {"shift"} for chord in chords)
-    if not (spells and (sight.tree is None or any("password" in node.states for node in sight.nodes()))):
+    if not _may_be_password(chords, sight):
         effect.typed = "plain"
-    _aim(sight, effect, "presses keys", acting.destroyed_by_keys(chords[0], sight))
+    _aim(sight, effect, "presses keys", danger.pressed_by(chords[0], sight))

@@ -1,6 +1,7 @@
 """Reading and editing an app's elements over AT-SPI."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import cast
@@ -66,7 +67,9 @@ class _Reader:
         # A menu opens over everything, wherever its owner is.
         view = _EVERYWHERE if role == "menu" else view
         bounds = self._on_screen(box).overlap(view)
-        node = Node(ref, role, name or "", roles.state_names(state[0] | state[1] << 32, number), bounds)
+        # GTK 4 gives a nameless widget the name of its class.
+        name = "" if not name or (self._origin and re.fullmatch(r"(?:Gtk|Adw)[A-Z]\w+", name)) else name
+        node = Node(ref, role, name, roles.state_names(state[0] | state[1] << 32, number), bounds)
         await self._complete(node, ref)
         if count and not 0 < count <= _MOST_CHILDREN:
             node.unread = abs(count)

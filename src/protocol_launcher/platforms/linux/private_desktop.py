@@ -78,6 +78,8 @@ class PrivateDesktop:
                 "XAUTHORITY": str(folder / "auth"),
                 "XDG_RUNTIME_DIR": str(folder),
                 "XDG_SESSION_TYPE": "x11",
+                # With no settings service on our bus, an app's switches would otherwise do nothing.
+                "GSETTINGS_BACKEND": "memory",
                 "DBUS_SESSION_BUS_ADDRESS": f"unix:path={folder}/bus",
             }
         )

@@ -109,8 +109,10 @@ def _pack(stream: BinaryIO, members: list[Path], base: Path, stop: threading.Eve
 
 
 @tool(Risk.HIGH, listed=False)
-async def file_zip(session: Session, path: ReadPath, target: WritePath, overwrite: bool = False) -> Outcome:
-    """Pack a file or folder into a zip file."""
+async def file_zip(
+    session: Session, path: ReadPath, target: WritePath, overwrite: bool = False, include_hidden: bool = True
+) -> Outcome:
+    """Pack a file or folder into a zip file. include_hidden=false leaves out hidden and git-ignored files."""
     stop = threading.Event()
 
     def work() -> Outcome:
@@ -122,7 +124,7 @@ async def file_zip(session: Session, path: ReadPath, target: WritePath, overwrit
             raise InvalidArguments("target: the zip file cannot take the place of what it packs")
         if files.regular_size(target) and not overwrite:
             raise Exists(f"{target} exists. Give overwrite=true to replace it.")
-        walk = Walk(path, session.paths, _ANY_DEPTH, hidden=True, ignored=True, bulk=True)
+        walk = Walk(path, session.paths, _ANY_DEPTH, hidden=include_hidden, ignored=include_hidden, bulk=True)
         entries = [entry for entry in walk if entry.path != str(target)] if path.is_dir() else []
         inside = [Path(entry.path) for entry in entries if entry.is_symlink() or entry.is_file() or entry.is_dir()]
         if walk.unreadable:
