@@ -31,6 +31,10 @@ def test_exit_statuses(user):
         assert done.returncode == status and bool(done.stdout) == (status == 0) and bool(done.stderr) == (status != 0)
 
 
+def test_json_also_for_a_failure_before_the_call(user):
+    assert user.result("file_list", "--profile", "none")["error"]["code"] == "invalid_arguments"
+
+
 def test_ways_to_write_flags(user):
     (user.work / "sub").mkdir()
     (user.work / "sub/.hidden").touch()

@@ -159,7 +159,7 @@ def test_a_retry_never_repeats_a_finished_step(user):
     pending = pending_id(user.serve().fails("needs_confirmation", "pl_run_steps", steps=steps))
     user.serve().fails("needs_confirmation", "pl_run_steps", steps=steps)
     answer_in_terminal(user, pending, "yes")
-    assert "done in the earlier call" in user.serve().ok("pl_run_steps", steps=steps)
+    assert "1. (in the earlier call) [exit code 0]" in user.serve().ok("pl_run_steps", steps=steps)
     assert (user.work / "counted").read_text() == "once\n" and (user.work / "b").exists()
 
 
@@ -262,7 +262,15 @@ def test_the_audit_log_holds_every_call_but_no_content(user):
         ("https://me:", "p4ss", "@example.invalid/"),
         ("export DB_PASSWORD=", "tiger", "\n"),
         ("run --api-key=", "abc", " now"),
-        ("-----BEGIN RSA PRIVATE KEY-----\n", "QUJD" * 20 + "\n", "-----END RSA PRIVATE KEY-----"),
+        ("-----BEGIN RSA PRIVATE KEY-----\n", "QUJD" * 20, "\n-----END RSA PRIVATE KEY-----"),
+        ("aws_secret_access_key = ", "wJalr9XUtnF/K7MDENG", "\n"),
+        ("  password: ", "hunter22", "\n"),
+        ('{"api_key": "', "a1b2c3d4e5", '"}'),
+        ('DB_PASSWORD="', "correct horse battery", '"'),
+        ("DB_PASS=", "Xy7(kk;k", "\n"),
+        ("SECRET_KEY_BASE=", "abcdef", "\n"),
+        ("/a?access_token=", "9f8e7d6c5b", "&b=1"),
+        ("postgres://u:", "p@ss777", "@host/db"),
     ],
 )
 def test_secrets_are_masked(before, secret, after):
@@ -278,6 +286,15 @@ def test_secrets_are_masked(before, secret, after):
             "http://host:80/a@b",
             "a task-based-approach-to-everything",
             "Bearer authentication",
+            '{"api":"http://localhost:3000","author":"bob@example.org"}',
+            "if TOKEN==other: pass",
+        ),
+        *("X(API_KEY=api_key, TOKEN=None)", "MAX_TOKEN=4096", "USE_TOKEN=true", "SECRET_KEY=settings.SECRET_KEY"),
+        *(
+            "sk-folding-cube-1-animation-delay",
+            "secret: Uint8Array",
+            "token = sha256_digest",
+            '"password": "Password"',
         ),
     ],
 )
@@ -287,4 +304,19 @@ def test_ordinary_text_is_not_masked(text):
 
 def test_command_lines_are_masked_more_strictly():
     assert mask_command("x --password 'a b' -v") == f"x --password {MASK} -v"
+    assert mask_command("GH_KEY=v curl -H 'X-Api-Key: v' -H 'Authorization: token v'").count(MASK) == 3
     assert mask_command("mysql -u me -ptiger db") == f"mysql -u me -p{MASK} db"
+
+
+def test_a_terminal_grant_does_not_pass_to_the_next_of_that_name(user):
+    server = user.serve(answer=yes_for("session"))
+    server.ok("terminal_open", name="a")
+    server.ok("terminal_close", terminal="a")
+    server.answer = NO
+    server.fails("declined", "terminal_open", name="a", shell="touch ran")
+
+
+def test_ordinary_variables_are_not_masked_in_output(user):
+    env = {"AUTH_HOST": "localhost:8080", "SORT_KEY": "created_at", "KEY_NAME": "production-1"}
+    line = " ".join(env.values())
+    assert user.pl("process_run", "--command", f"echo {line}", env=env).stdout.startswith(line)

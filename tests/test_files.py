@@ -45,8 +45,9 @@ def test_a_little_gbk_among_much_ascii(pl, file):
 def test_the_encoding_can_be_named_or_configured(user):
     (user.work / "a.txt").write_bytes("こんにちは、世界".encode("shift_jis"))
     assert user.result("file_read", "--path", "a.txt", "--encoding", "sjis")["data"]["content"] == "こんにちは、世界"
-    assert user.pl("file_read", "--path", "a.txt", "--encoding", "utf-8").returncode == 2
-    assert user.pl("file_read", "--path", "a.txt", "--encoding", "rot13").returncode == 2
+    assert "bytes that are not utf-8" in user.pl("file_read", "--path", "a.txt", "--encoding", "utf-8").stdout
+    for odd in ("rot13", "idna", "undefined"):
+        assert user.pl("file_read", "--path", "a.txt", "--encoding", odd).returncode == 2
     user.configure("files: {encodings: [utf-8, shift_jis]}")
     assert user.result("file_read", "--path", "a.txt")["data"]["content"] == "こんにちは、世界"
 
@@ -134,6 +135,7 @@ def test_an_edit_through_a_link_keeps_the_link(pl, file, tmp_path):
         (b"a\nb\n", "a\r\nb", "x\r\ny", b"x\ny\n"),
         (b"a\r\nb\r\n", "b", "b\nc", b"a\r\nb\r\nc\r\n"),
         (b"a\r\nb\nc\nd\r\ne", "b\nc", "B\nC", b"a\r\nB\nC\nd\r\ne"),
+        (b"a\r\nb", "\r\n", "\n", b"a\nb"),
         (b"a.c abc", "a.c", r"\1\g<0>", rb"\1\g<0> abc"),
     ],
 )
@@ -195,6 +197,8 @@ def test_a_masked_secret_is_never_written_back_over_the_real_one(pl, file):
     seen = pl.ok("file_read", path=str(file))
     assert seen == "API_KEY=[pl:masked]\nDEBUG=0\n"
     pl.fails("invalid_arguments", "file_write", path=str(file), content=seen.replace("0", "1"), overwrite=True)
+    pl.fails("invalid_arguments", "file_write", path=f"{file}.new", content=seen)
+    pl.fails("invalid_arguments", "file_write", path=str(file), content=seen, append=True)
     pl.ok("file_edit", path=str(file), old="DEBUG=0", new="DEBUG=1")
     assert file.read_text() == "API_KEY=abc123xyz\nDEBUG=1\n"
 
@@ -251,3 +255,32 @@ def test_zip_can_leave_out_hidden_and_ignored_files(user):
         (user.work / name).write_text(text)
     assert user.pl("file_zip", "--path", ".", "--target", "../a.zip", "--no-include-hidden").returncode == 0
     assert user.run("unzip", "-Z1", "../a.zip").stdout.split() == ["work/", "work/a.txt"]
+
+
+@pytest.mark.parametrize("damage", [b"\xe4\xb8", b"\xff\n"])
+def test_utf8_with_a_damaged_character_is_still_utf8(pl, file, damage):
+    file.write_bytes("中文日志\n".encode() * 30 + damage)
+    assert pl.ok("file_read", path=str(file)).startswith("中文日志\n" * 30 + "\ufffd")
+    assert "30 matches" in pl.ok("file_search", path=str(file.parent), content="中文")
+    pl.fails("failed", "file_edit", path=str(file), old="日志", new="x", all=True)
+
+
+def test_no_part_of_a_private_key_is_shown(pl, file):
+    file.write_text("-----BEGIN PRIVATE KEY-----\n" + f"{'QUJD' * 16}\n" * 9 + "-----END PRIVATE KEY-----\nlast\n")
+    assert pl.ok("file_read", path=str(file), offset=3, limit=1).startswith("[pl:masked]\n")
+    assert pl.ok("file_search", path=str(file), content="[Ql]", regex=True).count("QUJD") == 0
+    assert pl.ok("file_read", path=str(file), offset=11) == "last\n"
+
+
+def test_a_path_that_ends_in_a_slash_never_becomes_a_file(pl, file, tmp_path):
+    file.write_text("a")
+    pl.fails("invalid_arguments", "file_move", path=str(file), target=f"{tmp_path}/backup/")
+    pl.fails("invalid_arguments", "file_write", path=f"{tmp_path}/backup/", content="")
+    assert os.listdir(tmp_path) == ["file.txt"]
+
+
+def test_a_link_is_not_moved_onto_its_own_target(pl, file, tmp_path):
+    file.write_text("the only copy")
+    (tmp_path / "link").symlink_to(file)
+    pl.fails("invalid_arguments", "file_move", path=str(tmp_path / "link"), target=str(file), overwrite=True)
+    assert file.read_text() == "the only copy"

@@ -42,6 +42,9 @@ def test_search_by_name_type_and_depth(pl, tmp_path):
     assert found(name="*.py") == found(name="**/*.py") == ["B.PY", "a.py", "src/c.py"]
     assert found(name="*.py", max_depth=1) == ["B.PY", "a.py"]
     assert found(name="src/**/*.{js,ts}") == found(file_type="js, .ts") == ["src/d.js", "src/x/e.ts"]
+    assert found(name="src/*.{js,ts}") == ["src/d.js"]
+    make(tmp_path, {".env": "", ".gitignore": ".env", "[id].tsx": ""})
+    assert found(name=".env") == [".env"] and found(name="[id].tsx") == ["[id].tsx"]
     assert "*notes*" in pl.ok("file_search", path=str(tmp_path), name="notes")
     pl.fails("invalid_arguments", "file_search", path=str(tmp_path))
 

@@ -141,7 +141,15 @@ def test_c1_other_spellings_are_denied(user, marked):
         *("echo $(marker)", "echo `marker`", 'echo "$(marker)"', "cat <(marker)", "true && marker", "true\nmarker"),
         *("X=1 marker", "env -i X=1 marker", "timeout 5 marker", "echo | xargs marker", "(marker) &"),
         *("sh -c marker", "bash -lc 'true; marker'", "eval 'mar''ker'", "find . -exec marker {} +"),
-        *("if true; then marker; fi", "f() { marker; }; f", "cat <<EOF\n$(marker)\nEOF"),
+        *(
+            "if true; then marker; fi",
+            "f() { marker; }; f",
+            "cat <<EOF\n$(marker)\nEOF",
+            "cat <<E\n`marker`\nE",
+            "coproc marker",
+            "nice -n 5 env -u X marker",
+            "flock f marker",
+        ),
     ]
     for command in spellings:
         marked.fails("denied", "process_run", command=command)
@@ -153,6 +161,9 @@ def test_c1_other_spellings_are_denied(user, marked):
 
 def test_c1_what_cannot_be_read_with_certainty_needs_approval(marked):
     unclear = ["x=marker; $x", "$(echo mark)er", "$'mar\\x6ber'", "echo marker | sh", "{mark,x}er", "echo 'open"]
+    unclear += ["echo marker | bash -o pipefail", "bash -s a <<E\nmarker\nE", "echo marker | sh -e /dev/stdin"]
+    for command in ("timeout 5 echo $HOME", "time ls -d ../w*", "cat <<'E'\n`marker`\nE"):
+        marked.ok("process_run", command=command)
     for command in unclear:
         marked.fails("needs_confirmation", "process_run", command=command)
 
@@ -188,7 +199,14 @@ def is_denied(text, cwd="/srv/project"):
     [
         *("rm -rf /", "rm -fr /*", "sudo rm -r --no-preserve-root /", "rm -rf ~", "rm -rf ~/", "rm -rf ~/*"),
         *('rm -rf "$HOME"', "rm -rf ${HOME}/", "cd ~ && rm -rf *", "cd; rm -rf .", "rm build -r ~", "find ~ -delete"),
-        *("dd if=/dev/zero of=/dev/sda", "cat x > /dev/nvme0n1", "wipefs -a /dev/sdb", "pl approve 1234"),
+        *(
+            "dd if=/dev/zero of=/dev/sda",
+            "cat x > /dev/nvme0n1",
+            "wipefs -a /dev/sdb",
+            "pl approve 1234",
+            "rm -rf ${HOME:?}",
+            "rm -rf ~/{*,.*}",
+        ),
     ],
 )
 def test_text_that_would_wipe_is_judged_so(text):
@@ -199,7 +217,15 @@ def test_text_that_would_wipe_is_judged_so(text):
     "text",
     [
         *("rm -rf build", "rm -rf ~/project/build", "rm -rf *", "echo 'rm -rf /'", "man mkfs", "ls ~ 2>/dev/null"),
-        *("dd if=/dev/sda of=backup.img", "find ~ -name '*.pyc' -delete", "git commit -m 'pl approve'"),
+        *(
+            "dd if=/dev/sda of=backup.img",
+            "find ~ -name '*.pyc' -delete",
+            "git commit -m 'pl approve'",
+            "time grep mkfs notes.txt",
+            "sudo apt install wipefs",
+            "(cd ~ && ls); rm -rf ./*",
+            "pl file_search --content approve",
+        ),
     ],
 )
 def test_ordinary_text_is_not(text):
@@ -269,3 +295,24 @@ def test_c2_the_confirm_level_cannot_be_lowered_beneath_a_session(user):
     server = user.serve(answer=YES, env={"PL_CONFIRM_LEVEL": "all"})
     assert "denied" in server.fails("failed", "process_run", command="PL_CONFIRM_LEVEL=none pl file_list")
     assert "needs_confirmation" in server.fails("failed", "process_run", command="env -u PL_CONFIRM_LEVEL pl file_list")
+
+
+def test_a_denied_name_that_is_a_link(user):
+    user.configure("policy: {denied_paths: [.env, ../other]}")
+    (user.work / "sub").mkdir()
+    for folder in (user.work, user.work / "sub"):
+        (folder / "real").write_text("x")
+        for name in (".env", ".mcp.json"):
+            (folder / name).symlink_to("real" if name == ".env" else "settings")
+    server = user.trusting()
+    for path in (".env", "real", "sub/.env", "../other/a"):
+        server.fails("denied", "file_read", path=path)
+    server.fails("denied", "file_write", path="sub/.mcp.json", content="x")
+
+
+def test_c2_a_plain_redirect_meets_the_deny_rules(user):
+    server = user.trusting()
+    for command in ("echo x >> ~/.config/protocol-launcher/note", "cd ~/.config; echo x > protocol-launcher/note"):
+        server.fails("denied", "process_run", command=command)
+    server.ok("process_run", command="echo x > ../note 2>&1; echo x > /dev/null; echo x >&2; echo x > /dev/stderr")
+    assert not (user.pl_home / "note").exists()

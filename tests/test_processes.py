@@ -219,3 +219,12 @@ def test_the_environment_comes_with_secrets_masked(user):
     }
     assert user.pl("process_run", "--command", "echo $DB_PASSWORD", env=env).stdout.startswith("[pl:masked]\n")
     assert "Did you mean MAX_TOKENS" in user.pl("system_env", "--name", "max_token", env=env).stderr
+
+
+def test_what_a_finished_command_left_behind_can_be_ended_by_its_pid(user):
+    server = user.trusting()
+    pid = pid_in(server.ok("process_start", command="sleep 300 & echo $! > child"))
+    child = user.adopt(pid_from(user.work / "child"))
+    server.ok("process_wait", pid=pid)
+    server.ok("process_kill", pid=pid)
+    assert not alive(child)

@@ -99,7 +99,7 @@ def test_c7_text_runs_unaltered(shell, tmp_path):
 
 
 def test_c7_output_that_holds_the_marker_does_not_end_the_command(bash, tmp_path):
-    bash("__pl_count=$((__pl_count - 1)) __pl_mark > marker")
+    bash('(__pl_count=$((__pl_count - 1)); printf %s "${PS1@P}" | head -c -2 > marker)')
     assert b"7771" in (tmp_path / "marker").read_bytes()
     assert bash("cat marker; sleep 0.3; echo after") == "after\n[exit code 0]"
     assert bash("echo next") == "next\n[exit code 0]"
@@ -228,3 +228,17 @@ def test_a_program_on_its_way_out_is_not_taken_for_a_waiting_one(bash, tmp_path)
     bash("^[")
     assert bash(":wq").endswith("[vim.tiny ended: exit code 0]")
     assert bash("cat note.txt") == "hello\n[exit code 0]"
+
+
+@pytest.mark.parametrize("change", ["PROMPT_COMMAND=true", "PS1='(venv) '; export PS1", "set -x"])
+def test_exit_codes_survive_changes_to_the_prompt(bash, change):
+    bash(change)
+    assert re.fullmatch(r"failed: exit code 1(\n\+ false)?", bash.fails("failed", "false"))
+
+
+def test_keys_that_a_prompt_took_are_not_part_of_the_next_command(user):
+    shell = Shell(user.trusting(), user.work)
+    shell("read -s -n 6 -p 'Password: ' word")
+    shell("sesame", enter=False)
+    shell("echo next")
+    assert user.audit()[-1]["command"] == "echo next" and "sesame" not in str(user.audit())

@@ -180,7 +180,7 @@ def test_replacing_a_file_asks_again_within_approved_steps(desktop, editor):
         {"action": "ui_type", "params": {"text": "taken.txt", "replace": True, "submit": True}},
         {"action": "ui_click", "params": {"target": "Replace"}},
     ]
-    server.fails("declined", "pl_run_steps", steps=steps)
+    assert 'button "Replace"' in server.fails("declined", "pl_run_steps", steps=steps)
     assert (desktop.work / "taken.txt").read_text() == "precious" and len(server.questions) == 2
 
 
@@ -215,6 +215,7 @@ def test_typing_into_a_qt_app(desktop):
     file.write_text("")
     server = desktop.trusting()
     desktop.adopt(pid_in(server.ok("open_app", app="FeatherPad", args=["note.txt"])))
-    assert "not verified" not in server.ok("ui_type", text="a line 你好 😀 end")
+    for text in ("a line 你好 😀", " end"):
+        assert "not verified" not in server.ok("ui_type", text=text)
     server.ok("ui_press", keys="ctrl+s")
     assert eventually(file.read_text).rstrip("\n") == "a line 你好 😀 end"

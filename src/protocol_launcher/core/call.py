@@ -1,6 +1,7 @@
 """The one call path: validate, apply policy, confirm, run, mask, record."""
 
 import asyncio
+import os
 import sqlite3
 import time
 from collections.abc import Mapping
@@ -10,11 +11,11 @@ from typing import Any
 
 from protocol_launcher.core.audit import write_audit
 from protocol_launcher.core.confirm import Batch, confirm, refuse_input_beside_a_question
-from protocol_launcher.core.errors import REFUSALS, Failed, ToolError, from_os_error
+from protocol_launcher.core.errors import REFUSALS, Failed, InvalidArguments, ToolError, from_os_error
 from protocol_launcher.core.logs import log
 from protocol_launcher.core.masking import outgoing
 from protocol_launcher.core.params import REQUIRED, Use
-from protocol_launcher.core.paths import resolve
+from protocol_launcher.core.paths import resolve, spelled
 from protocol_launcher.core.policy import refuse_denied
 from protocol_launcher.core.registry import canonical
 from protocol_launcher.core.results import Failure, Outcome, Result
@@ -52,6 +53,11 @@ def prepare(session: Session, tool: Tool, given: Mapping[str, Any]) -> tuple[dic
         if param.use in touched and value is not None:
             arguments[name] = resolve(str(value), session.workspace, follow=param.use is not Use.ENTRY)
             touched[param.use].append(arguments[name])
+            effect.spellings.append((spelled(str(value), session.workspace), param.use is not Use.READ))
+            if param.use is not Use.READ and str(value).endswith(("/", os.sep)) and not os.path.isdir(arguments[name]):
+                raise InvalidArguments(
+                    f"{name}: {value} ends in a slash but is no folder; give the whole path, with its name"
+                )
         elif param.use is Use.COMMAND:
             effect.command = value
     cwd = arguments.get("cwd")

@@ -9,17 +9,18 @@ from itertools import islice
 from pathlib import Path
 
 from protocol_launcher.core.errors import Denied
-from protocol_launcher.core.shell import SHELLS, WRAPPERS, Script
+from protocol_launcher.core.paths import spelled
+from protocol_launcher.core.shell import ENTER, LEAVE, REDIRECT, SHELLS, WRAPPERS, Script
 
 _DISK = r"/dev/(?:sd|hd|vd|xvd|nvme|mmcblk|r?disk|md|dm-|mapper/)"
 # Matched against each command, with its quoting and its program's folder removed.
 _BUILT_IN = {
     r"(?:mkfs(?:\.\w+)?|mke2fs|mkswap|wipefs|blkdiscard|newfs\w*)(?: |$)": "it formats a disk",
-    rf"(?:dd .*\bof=|(?:shred|tee|sgdisk|sfdisk) (?:.* )?|cp .* (?=\S+$)){_DISK}": "it overwrites a disk",
+    rf"(?:dd .*\bof=|(?:>|shred|tee|sgdisk|sfdisk) (?:.* )?|cp .* (?=\S+$)){_DISK}": "it overwrites a disk",
     r"(?i:diskutil (?:erase|zero|secureErase)|format(?:\.com)? [a-z]:|(?:Format-Volume|Clear-Disk)\b)": (
         "it formats a disk"
     ),
-    r"(?:pl|protocol-launcher|python[\d.]* -m protocol_launcher) (?:.* )?approve(?: |$)": (
+    r"(?:pl|protocol-launcher|python[\d.]* -m protocol_launcher) (?:--\S+ (?:\S+ )?)*approve(?: |$)": (
         "only the person can approve a call"
     ),
 }
@@ -28,7 +29,7 @@ _SYSTEM_FOLDERS = frozenset({"/etc", "/usr", "/var", "/bin", "/lib", "/boot", "/
 
 
 def _expanded(word: str, cwd: Path) -> str:
-    return os.path.normpath(os.path.join(cwd, os.path.expanduser(os.path.expandvars(word))))
+    return spelled(os.path.expandvars(re.sub(r"\$\{(\w+):?[-?=][^}]*\}", r"${\1}", word.replace("\0", ""))), cwd)
 
 
 def _readings(script: Script, cwd: Path) -> Iterator[list[str]]:
@@ -47,27 +48,34 @@ def _wipes_home(program: str, arguments: list[str], cwd: Path) -> bool:
         return False
     home = Path.home()
     precious = _SYSTEM_FOLDERS | {str(folder) for folder in (home, *home.parents)}
-    return any((re.sub(r"/\.?\*$", "", _expanded(word, cwd)) or "/") in precious for word in targets)
+    return any((re.sub(r"/(?:\.?\*|\{.*\*.*\})$", "", _expanded(word, cwd)) or "/") in precious for word in targets)
 
 
-def check_command(text: str, script: Script, cwd: Path, denied: Iterable[str]) -> None:
-    spellings = [text]
-    for path, *arguments in _readings(script, cwd):
-        program = os.path.basename(path)
+def check_command(text: str, script: Script, cwd: Path, denied: Iterable[str]) -> list[str]:
+    """Raise if the command is denied. Returns the files that it plainly sends its output to."""
+    spellings, written, folders = [text], [], [cwd]
+    for words in _readings(script, cwd):
+        program, arguments = os.path.basename(words[0]), words[1:]
         line = " ".join([program, *arguments])
-        spellings += [line, " ".join([path, *arguments])]
+        if words == ENTER:
+            folders.append(folders[-1])
+        elif words == LEAVE:
+            folders = folders[:-1] or folders
+        elif program == REDIRECT and arguments:
+            written.append(_expanded(arguments[0], folders[-1]))
+        else:
+            spellings += [line, " ".join(words)]
         if program == "cd":
-            cwd = Path(_expanded(arguments[-1] if arguments else "~", cwd))
-        if _wipes_home(program, arguments, cwd):
+            folders[-1] = Path(_expanded(arguments[-1] if arguments else "~", folders[-1]))
+        if _wipes_home(program, arguments, folders[-1]):
             raise Denied("this command is never run: it wipes a home or system folder")
         for pattern, reason in _BUILT_IN.items():
             if re.match(pattern, line):
                 raise Denied(f"this command is never run: {reason}")
-    if any(re.match(_DISK, target) for target in script.redirects):
-        raise Denied("this command is never run: it overwrites a disk")
     for pattern in denied:
         if any(re.search(pattern, spelling) for spelling in spellings):
             raise Denied(f"this command matches {pattern!r} in denied_commands")
+    return [os.path.realpath(file) for file in written if not file.startswith(("/dev/", "/proc/self/"))]
 
 
 def destroys(script: Script) -> bool:

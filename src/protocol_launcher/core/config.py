@@ -83,9 +83,9 @@ def read_config(file: Path) -> Config | None:
     if len(data) > LARGEST_CONFIG:
         raise ConfigError(f"{file} is larger than the limit of {LARGEST_CONFIG} bytes")
     encoding = detect_encoding(data, Files().encodings)
-    if encoding is None:
-        raise ConfigError(f"{file} is not text in a known encoding; save it as UTF-8")
-    text = data.decode(encoding)
+    text = data.decode(encoding or "utf-8", "replace")
+    if encoding is None or "\ufffd" in text:
+        raise ConfigError(f"{file} is not text in one known encoding; save it as UTF-8")
     try:
         loader = yaml.SafeLoader(text)
         root = loader.get_single_node()
@@ -133,7 +133,7 @@ def _convert(document: Any) -> Config:
         for index, pattern in enumerate(policy.denied_commands):
             try:
                 re.compile(pattern)
-            except re.error as error:
+            except (re.error, OverflowError, RecursionError) as error:
                 raise _Problem([*keys, "denied_commands", index], f"bad regular expression: {error}") from None
     for index, name in enumerate(config.files.encodings):
         try:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -9,70 +10,109 @@ from protocol_launcher.core.text import well_formed
 
 MASK = "[pl:masked]"
 
-_NAME = r"(?:PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|(?:API|ACCESS|PRIVATE|SECRET)_?KEY)"
-_SECRET_VARIABLE = rf"{_NAME}(?![A-Z])|(?:^|_)(?:KEY|PASS|CREDENTIALS?|AUTH|COOKIE|DSN|PAT)(?:_|$)|_PWD$"
-_FLAG = r"--?(?:[a-z]+-)*(?:password|passwd|passphrase|secret|token|api[-_]?key|access-key|secret-key)"
-# A value that is not a placeholder, a variable or code.
-_LITERAL = r"(?![$<{%*])[^\s\"'`;&|()\[\],]++(?![(\[])"
+# Names that end so hold a secret wherever they stand; the weaker endings only among variables.
+_STRONG = r"password|passwd|passphrase|secret|token|(?:api|access|private|secret)[-_]?key(?:_base)?"
+_WEAK = r"_key|_pass|_pwd|_pat|_auth|_cookie|_credentials?"
+_SIGNS = ("pass", "secret", "token", "key", "_pwd", "_pat", "_auth", "_cookie", "_credential")
+# A placeholder, a variable, a setting or a piece of code.
+_NOT_A_SECRET = (
+    r"(?i)[$<{%*=\[].*|\d{0,5}|true|false|yes|no|none|null|[a-z_]+(?:\.[a-z_]+)+(?:[(\[].*)?|[a-z_]+\(.*\)|.*,"
+)
+_QUOTED = r"""(?<=")[^"\n]*+(?=")|(?<=')[^'\n]*+(?=')"""
 
-# Each rule: a cheap sign that it may apply, and a pattern whose last group is the secret.
-_Rule = tuple[tuple[str, ...], str]
+_PRIVATE_KEY = r"(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*)((?:[A-Za-z0-9+/=\s\\]|(?:Proc-Type|DEK-Info):.*){32,})"
+
+
+def _any(value: str) -> bool:
+    return True
+
+
+def _literal(value: str) -> bool:
+    return not re.fullmatch(_NOT_A_SECRET, value)
+
+
+def _random(value: str) -> bool:
+    """Unlike a word or a name in a program, such as `sha256_digest` or `Uint8Array`."""
+    if len(value) < 8 or not _literal(value) or not re.search("[A-Za-z]", value) or re.search(r"\s", value):
+        return False
+    numbers = len(re.findall(r"\d+", value))
+    return numbers > 1 or (numbers == 1 and not re.fullmatch(r"[\w.]*[A-Za-z_]|\w*_\w*", value))
+
+
+# Each rule: cheap signs that it may apply, a pattern whose group is the secret, and a test of that group.
+_Rule = tuple[tuple[str, ...], str, Callable[[str], bool]]
 _ANYWHERE: tuple[_Rule, ...] = (
-    (("PRIVATE KEY",), r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*([A-Za-z0-9+/=\s\\]{32,})"),
-    (("sk-", "sk_live_"), r"(?<![\w-])(sk(?:-|_live_)(?=[\w-]*\d)[\w-]{20,})"),
-    (("ghp_", "gho_", "ghs_", "ghu_", "github_pat_"), r"\b((?:gh[posu]|github_pat)_\w{30,})"),
-    (("glpat-", "xox", "AIza"), r"\b((?:glpat-|xox[abprs]-|AIza)[\w-]{20,})"),
-    (("AKIA", "ASIA"), r"\b(A[KS]IA[A-Z0-9]{16})\b"),
-    (("eyJ",), r"(?<![\w-])(eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,})"),
-    (("Bearer ", "Basic "), r"(?:Bearer|Authorization: Basic) (?=[\w.~+/-]*[\d=])([\w.~+/=-]{8,})"),
-    (("://",), r"://[^\s/:@]*+:(?![$<{%])([^\s/@]++)@"),
-    (("PASS", "SECRET", "TOKEN", "KEY"), rf"{_NAME}=[\"']?({_LITERAL})"),
-    (("-pass", "-secret", "-token", "key="), rf"(?<![\w-]){_FLAG}=[\"']?({_LITERAL})"),
+    (("sk-", "sk_live_"), r"(?<![\w-])(sk(?:-|_live_)(?=[\w-]{0,40}?[A-Za-z0-9]{16})[\w-]{20,})", _random),
+    (("ghp_", "gho_", "ghs_", "ghu_", "github_pat_"), r"\b((?:gh[posu]|github_pat)_\w{30,})", _any),
+    (("glpat-", "xox", "aiza"), r"\b((?:glpat-|xox[abprs]-|AIza)[\w-]{20,})", _any),
+    (("akia", "asia"), r"\b(A[KS]IA[A-Z0-9]{16})\b", _any),
+    (("eyj",), r"(?<![\w-])(eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,})", _any),
+    (("bearer ", "authorization"), r"(?:Bearer|Authorization: \w+) (?=[\w.~+/-]*[\d=])([\w.~+/=-]{8,})", _any),
+    (("://",), r"""://[^\s/:@"',]*+:(?![$<{%]|\d+,)([^\s/"'<>\\]{1,200})@""", _any),
+    # NAME=value as in a .env file or a shell, but not among a call's arguments.
+    (
+        _SIGNS,
+        rf"""(?<![\w(])(?<!, )(?=[A-Z])[A-Z0-9_]{{0,60}}?(?:{_STRONG.upper()}|_PASS)=["']?({_QUOTED}|[^\s"']++)""",
+        _literal,
+    ),
+    (_SIGNS, rf"""(?<![\w-])--?(?:[a-z]+-){{0,4}}(?:{_STRONG})=["']?({_QUOTED}|[^\s"'`]++)""", _literal),
+    # In any other setting or program, only a value that looks like nothing else.
+    (_SIGNS, rf"""(?i)(?:{_STRONG})["']? {{0,20}}[:=] {{0,20}}["']?({_QUOTED}|[^\s"'&,;()\[\]]++(?![(\[]))""", _random),
 )
 # In prose and source code these would hide ordinary words, so they apply to command lines alone.
+_VALUE = r"""('[^']*'|"[^"$]*"|[^\s"'`;&|]++)"""
 _IN_COMMANDS: tuple[_Rule, ...] = (
-    (("-",), rf"(?<![\w-]){_FLAG}[ =](?!-)('[^']*'|\"[^\"$]*\"|{_LITERAL})"),
-    (("=",), rf"(?i){_NAME}=('[^']*'|\"[^\"$]*\"|{_LITERAL})"),
-    (("mysql", "mariadb", "sshpass"), r"\b(?:(?:mysql|mariadb)\w*\b.*? -p|sshpass -p ?)(\S+)"),
-    (("curl",), r"\bcurl\b.*? (?:-u|--user) [\"']?[^\s:]+:([^\s\"']+)"),
+    (_SIGNS, rf"(?<![\w-])--?(?:[a-z]+-){{0,4}}(?:{_STRONG})[ =](?!-){_VALUE}", _literal),
+    (_SIGNS, rf"(?i)(?:{_STRONG}|{_WEAK})={_VALUE}", _literal),
+    ((":",), rf"""(?i)["'](?:[\w-]{{0,40}}(?:{_STRONG})|cookie|authorization): ?(?:\w+ )?([^"'\n]++)""", _literal),
+    (("mysql", "mariadb", "sshpass"), r"\b(?:(?:mysql|mariadb)\w*\b.{0,500}? -p|sshpass -p ?)(\S+)", _any),
+    (("curl",), r"\bcurl\b.{0,500}? (?:-u|--user) [\"']?[^\s:]+:([^\s\"']+)", _any),
 )
 
 
 def is_secret_variable(name: str, value: str) -> bool:
     # SSH_AUTH_SOCK and its like only say where a secret is.
-    return bool(value and re.search(_SECRET_VARIABLE, name.upper())) and not (
-        os.path.isabs(value) and os.path.exists(value)
-    )
+    is_place = os.path.isabs(value) and os.path.exists(value)
+    return bool(value and re.search(rf"(?i)(?:{_STRONG}|{_WEAK})(?![a-z])", name)) and not is_place
 
 
 @cache
 def _known_secrets() -> list[str]:
-    # A short value or a plain word ("postgres") would be hidden in every text that happens to hold it.
+    # These are hidden in every text that holds them, so a plain word ("postgres") must not be among them.
     values = {
         value
         for name, value in os.environ.items()
-        if len(value) >= (16 if value.isalpha() else 8) and is_secret_variable(name, value)
+        if (len(value) >= 20 or (len(value) >= 8 and re.search(r"\d", value)))
+        and re.search(rf"(?i)(?:{_STRONG}|{_WEAK})$", name)
+        and is_secret_variable(name, value)
     }
     return sorted(values, key=len, reverse=True)
 
 
-def _hide(found: re.Match[str]) -> str:
-    return found.string[found.start() : found.start(1)] + MASK + found.string[found.end(1) : found.end()]
-
-
 def _apply(rules: tuple[_Rule, ...], text: str) -> str:
-    for signs, pattern in rules:
-        for sign in signs:
-            if sign in text:
-                text = re.sub(pattern, _hide, text)
-                break
+    lowered = text.lower()
+    for signs, pattern, is_secret in rules:
+        if any(map(lowered.__contains__, signs)):
+            pieces, done = [], 0
+            for found in re.finditer(pattern, text):
+                if is_secret(found[1]):
+                    pieces += [text[done : found.start(1)], MASK]
+                    done = found.end(1)
+            text = "".join(pieces) + text[done:]
     return text
+
+
+def mask_private_keys(text: str) -> str:
+    """Line for line. A part of a key cannot be recognised, so this must come before a text is cut."""
+    if "PRIVATE KEY" not in text:
+        return text
+    return re.sub(_PRIVATE_KEY, lambda found: found[1] + re.sub(r"[^\r\n]+", MASK, found[2]), text)
 
 
 def mask(text: str) -> str:
     for secret in _known_secrets():
         text = text.replace(secret, MASK)
-    return _apply(_ANYWHERE, text)
+    return _apply(_ANYWHERE, mask_private_keys(text))
 
 
 def mask_command(text: str) -> str:

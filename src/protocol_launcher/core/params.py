@@ -68,7 +68,7 @@ class Param(Struct, frozen=True):
     def signature(self) -> str:
         schema = self.schema()
         kind = "|".join(schema.get("enum", ())) or ("path" if self.kind is Path else schema["type"])
-        if "maximum" in schema:
+        if schema.get("maximum", math.inf) < 10**9:
             kind += f" {schema['minimum']}..{schema['maximum']}"
         if "properties" in schema.get("items", ()):
             kind = f"array of {{{', '.join(schema['items']['properties'])}}}"

@@ -39,6 +39,11 @@ def resolve(text: str, workspace: Path, follow: bool = True) -> Path:
     return Path(os.path.realpath(folder), name)
 
 
+def spelled(text: str, workspace: Path) -> str:
+    """An absolute path with its links left as they are."""
+    return os.path.normpath(os.path.join(workspace, os.path.expanduser(text)))
+
+
 def _key(path: str | Path) -> str:
     return os.path.normcase(path).replace(os.sep, "/").rstrip("/") + "/"
 
@@ -46,23 +51,25 @@ def _key(path: str | Path) -> str:
 class _Places:
     """Folders, files and patterns. A path is in the set when it is, or lies beneath, one of them."""
 
-    def __init__(self, entries: Iterable[str]) -> None:
+    def __init__(self, entries: Iterable[str], workspace: Path) -> None:
         self._roots: dict[str, str] = {}
         # Each with its longest literal part, which rules out most paths without compiling anything.
         self._patterns: list[tuple[str, str, str]] = []
         self._pattern_starts: list[str] = []
         for entry in entries:
             path = os.path.normpath(os.path.expanduser(os.path.expandvars(entry)))
+            if not os.path.isabs(path):
+                self._add_pattern(_key(path), entry, anywhere=True)
             # Both spellings: the place may be a link now, or become one later.
-            for form in {path, os.path.realpath(path)} if os.path.isabs(path) else {path}:
-                if os.path.isabs(form):
-                    self._roots[_key(form)] = entry
-                if not os.path.isabs(form) or "*" in form or "?" in form:
-                    self._add_pattern(_key(form), entry, anywhere=not os.path.isabs(form))
+            path = os.path.normpath(os.path.join(workspace, path))
+            for form in {path, os.path.realpath(path)}:
+                self._roots[_key(form)] = entry
+                if "*" in form or "?" in form:
+                    self._add_pattern(_key(form), entry, anywhere=False)
         self._prefixes = tuple(self._roots)
 
     def _add_pattern(self, key: str, entry: str, anywhere: bool) -> None:
-        parts = re.split(r"(\*\*/|[*?]|\[!?[\w.-]+\])", key)
+        parts = re.split(r"(\*\*/|[*?]|\[!\w+\])", key)
         pattern = "/" if anywhere else "^"
         for at, part in enumerate(parts):
             pattern += _WILDCARDS.get(part, part.replace("[!", "[^/")) if at % 2 else re.escape(part)
@@ -87,20 +94,24 @@ class _Places:
     def beneath(self, path: Path) -> str | None:
         """A named place that lies beneath this path."""
         key = _key(path)
-        return next((entry for root, entry in self._roots.items() if root.startswith(key)), None)
+        inside = ((root, entry) for root, entry in self._roots.items() if root.startswith(key))
+        # A relative entry names something that may be anywhere, so it counts only where it really is.
+        return next(
+            (entry for root, entry in inside if os.path.isabs(os.path.expanduser(entry)) or os.path.lexists(root[:-1])),
+            None,
+        )
 
 
 class PathRules:
     def __init__(self, policy: Policy, protected: Protected, home: Path, config: Path, workspace: Path) -> None:
         self._allowed_names = policy.allowed_paths
-        self._allowed = _Places(
-            os.path.join(workspace, os.path.expanduser(os.path.expandvars(entry))) for entry in policy.allowed_paths
-        )
+        anchored = (spelled(os.path.expandvars(entry), workspace) for entry in policy.allowed_paths)
+        self._allowed = _Places(anchored, workspace)
         # Of our own folder only the logs can be read: the rest is history, grants and the model's key.
         self._logs = _key(home / "logs")
-        self._home = _Places([str(home), str(config)])
-        self._private = _Places([*protected.private, *policy.denied_paths])
-        self._read_only = _Places([*protected.read_only, *_PROJECT_MCP_CONFIGS])
+        self._home = _Places([str(home), str(config)], workspace)
+        self._private = _Places([*protected.private, *policy.denied_paths], workspace)
+        self._read_only = _Places([*protected.read_only, *_PROJECT_MCP_CONFIGS], workspace)
 
     def denial(self, path: str | Path) -> str | None:
         """The deny rule that keeps this path from being read."""
@@ -127,10 +138,16 @@ class PathRules:
         if reason := self._read_refusal(path):
             raise Denied(f"{path} is off limits: {reason}")
 
+    def check_not_denied(self, path: str | Path, writing: bool) -> None:
+        """The deny rules alone, whatever the allowed paths."""
+        if reason := self.denial(path):
+            raise Denied(f"{path} is off limits: {reason}")
+        if writing and (entry := self._home.holding(path) or self._read_only.holding(path)):
+            raise Denied(f"{path} may not be changed: {entry} is protected")
+
     def check_write(self, path: str | Path) -> None:
         self.check_read(path)
-        if entry := self._home.holding(path) or self._read_only.holding(path):
-            raise Denied(f"{path} may not be changed: {entry} is protected")
+        self.check_not_denied(path, writing=True)
 
     def check_entry(self, path: Path) -> None:
         """As `check_write`, for a path that is moved or removed with all that lies beneath it."""

@@ -19,6 +19,8 @@ class Verdict(Struct):
 
 
 def refuse_denied(effect: Effect, policy: Policy, paths: PathRules, workspace: Path) -> None:
+    for spelling, writing in effect.spellings:
+        paths.check_not_denied(spelling, writing)
     for path in effect.reads:
         paths.check_read(path)
     for path in effect.writes:
@@ -29,7 +31,8 @@ def refuse_denied(effect: Effect, policy: Policy, paths: PathRules, workspace: P
         from protocol_launcher.core import commands, shell
 
         script = shell.parse(effect.command)
-        commands.check_command(effect.command, script, effect.cwd or workspace, policy.denied_commands)
+        for target in commands.check_command(effect.command, script, effect.cwd or workspace, policy.denied_commands):
+            paths.check_not_denied(target, writing=True)
 
 
 def judge(

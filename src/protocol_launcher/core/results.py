@@ -1,5 +1,6 @@
 """What a tool returns, what a caller gets, and how a long reply is cut."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from protocol_launcher.core.errors import exit_status
 
 REPLY_BYTES = 10_000
 LARGEST_REPLY_BYTES = 50_000
+_LONGEST_WORD = 400
 
 
 class Outcome(Struct):
@@ -57,10 +59,13 @@ def cut(text: str, limit: int, way_on: Callable[[int], str]) -> str:
         return text
     room = limit - 200
     head = first_bytes(text, room * 2 // 3)
-    tail = raw[-(room // 3) :].decode(errors="ignore")
+    tail = re.sub(rf"^\S{{1,{_LONGEST_WORD}}}\s", "", raw[-(room // 3) :].decode(errors="ignore"))
     return f"{head}\n[{len(text) - len(head) - len(tail)} characters cut: {way_on(len(head))}]\n{tail}"
 
 
 def first_bytes(text: str, limit: int) -> str:
-    """The longest start of `text` that fits `limit` bytes."""
-    return text[:limit].encode(errors="surrogatepass")[:limit].decode(errors="ignore")
+    """A start of `text` that fits `limit` bytes. It ends between words, since half a secret cannot be masked."""
+    start = text[:limit].encode()[:limit].decode(errors="ignore")
+    if len(start) == len(text):
+        return text
+    return start[: max(start.rfind(space, -_LONGEST_WORD) for space in " \n") + 1] or start

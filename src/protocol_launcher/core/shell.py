@@ -3,7 +3,9 @@
 import os
 import re
 import shlex
+from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import islice
 from typing import Any
 
 from msgspec import Struct
@@ -12,19 +14,21 @@ SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh", "fish", "csh", "tcsh", "
 # Programs that run one of their arguments.
 WRAPPERS = frozenset(
     {"sudo", "doas", "pkexec", "env", "nohup", "setsid", "timeout", "time", "nice", "ionice", "stdbuf"}
-    | {"command", "builtin", "exec", "xargs", "busybox", "chroot", "flock", "strace", "taskset", "unshare"}
+    | {"command", "builtin", "exec", "xargs", "busybox", "chroot", "flock", "strace", "taskset", "unshare", "coproc"}
 )
 # Programs that read an argument as shell text.
 _EVALUATORS = frozenset({"eval", "su", "watch", "script", "trap"})
 _DEEPEST = 8
-_MOST_WRAPPED_WORDS = 24
+# Stand in `commands` around those of a subshell, whose changes of folder end with it.
+ENTER, LEAVE = ["("], [")"]
+# Stands for the program in an entry whose other words are files that output is sent to.
+REDIRECT = ">"
 
 
 class Script(Struct):
     """`commands` holds every reading that may run, so it can list more than a shell would run."""
 
     commands: list[list[str]] = []
-    redirects: list[str] = []
     # The words, when the text is one command with no operator, expansion or assignment.
     plain: list[str] | None = None
     # False when some program's name is decided only as the text runs.
@@ -59,33 +63,61 @@ def _read(text: str, script: Script, depth: int) -> list[Any]:
     pending = [root] if depth <= _DEEPEST else []
     while pending:
         node = pending.pop()
+        if node is LEAVE:
+            script.commands.append(LEAVE)
+            continue
+        if node.type in ("subshell", "command_substitution"):
+            script.commands.append(ENTER)
+            pending.append(LEAVE)
         pending += reversed(node.named_children)
         if node.type == "command" and (name := node.child_by_field_name("name")):
             _add([_word(part) for part in (name, *node.children_by_field_name("argument"))], script, depth)
-        elif node.type == "file_redirect" and b">" in node.text:
-            script.redirects += [_word(part)[0] for part in node.children_by_field_name("destination")]
+        elif node.type == "file_redirect" and re.match(rb"[\d&]*>(?!&[\d-])", node.text):
+            script.commands += [[REDIRECT, _word(part)[0]] for part in node.children_by_field_name("destination")[:1]]
+        elif node.type == "heredoc_body" and not re.match(rb"\d*<<-?\s*\w*['\"\\]", node.parent.text):
+            # The grammar finds $(…) in such a text, but not backticks.
+            for inner in re.findall(r"(?<!\\)`([^`]*)`", node.text.decode(errors="replace")):
+                _read(inner, script, depth + 1)
     return list(root.children)
 
 
+def _wrapped(words: list[str]) -> Iterator[int]:
+    """Where the program that a wrapper runs may start. A word after an option may be that option's value."""
+    skip = os.path.basename(words[0]) in ("chroot", "flock", "taskset")
+    for at in range(1, len(words)):
+        if not re.fullmatch(r"-.*|\w+=.*|[\d.]+[smhd]?|\{\}", words[at], re.DOTALL):
+            yield at
+            if not skip and not re.fullmatch(r"-\w+|--[\w-]+", words[at - 1]):
+                return
+            skip = False
+
+
+def _reads_commands_from_input(program: str, arguments: list[str]) -> bool:
+    files = [word for word in arguments if not word.startswith(("-", "+"))]
+    if program in (".", "source") or program in SHELLS:
+        unclear = any(re.fullmatch(r"[-+]\w*[soO]\w*|-|--(?:rc|init-)file", word) for word in arguments)
+        return "--version" not in arguments and (unclear or not files or files[0].startswith(("/dev/", "/proc/", "<(")))
+    return False
+
+
 def _add(words: list[tuple[str, bool]], script: Script, depth: int) -> None:
-    texts = [word for word, _ in words]
-    starts = [0]
-    if os.path.basename(texts[0]) in WRAPPERS:
-        # Which word is the program depends on each wrapper's options, so any of them may be.
-        starts += [at for at in range(1, min(len(texts), _MOST_WRAPPED_WORDS)) if texts[at][:1] != "-"]
-    starts += [at + 1 for at, word in enumerate(texts[:-1]) if word in ("-exec", "-execdir", "-ok")]
+    command = [word for word, _ in words]
+    script.commands.append(command)
+    program, arguments = os.path.basename(command[0]), command[1:]
+    inline = program in SHELLS and any(re.fullmatch(r"-\w*c\w*", word) for word in arguments)
+    if not words[0][1] or depth > _DEEPEST or (not inline and _reads_commands_from_input(program, arguments)):
+        script.certain = False
+    if depth > _DEEPEST:
+        return
+    if inline or program in _EVALUATORS or (program in ("env", "flock") and {"-S", "-c"} & set(arguments)):
+        operands = [word for word in arguments if not word.startswith("-")]
+        for inner in [" ".join(operands)] if program in ("eval", "watch") else operands:
+            _read(inner, script, depth + 1)
+    starts = list(islice(_wrapped(command), 8)) if program in WRAPPERS else []
+    if program == "find":
+        starts = [at + 1 for at, word in enumerate(command[:-1]) if word in ("-exec", "-execdir", "-ok")]
     for start in starts:
-        command = texts[start:]
-        script.commands.append(command)
-        program = os.path.basename(command[0])
-        inline = program in SHELLS and any(re.fullmatch(r"-\w*c\w*", word) for word in command[1:])
-        operands = [word for word in command[1:] if not word.startswith("-")]
-        reads_input = program in SHELLS and not operands and "--version" not in command
-        if not words[start][1] or reads_input:
-            script.certain = False
-        if inline or program in _EVALUATORS:
-            for inner in [" ".join(operands)] if program in ("eval", "watch") else operands:
-                _read(inner, script, depth + 1)
+        _add(words[start:], script, depth + 1)
 
 
 def _word(node: Any) -> tuple[str, bool]:

@@ -25,7 +25,7 @@ _MIGRATIONS = (
         " UNIQUE (profile, kind, value))",
         "CREATE TABLE pending (id TEXT PRIMARY KEY, key TEXT UNIQUE, profile TEXT, question TEXT, scopes BLOB,"
         " answer TEXT, expires REAL)",
-        "CREATE TABLE paused (key TEXT PRIMARY KEY, finished INTEGER, expires REAL)",
+        "CREATE TABLE paused (key TEXT PRIMARY KEY, finished BLOB, expires REAL)",
         "CREATE TABLE asking (id INTEGER PRIMARY KEY AUTOINCREMENT, pid INTEGER, expires REAL)",
     ),
 )
@@ -140,16 +140,17 @@ class Store:
     def drop_pending(self, key: str) -> None:
         self._db.execute("DELETE FROM pending WHERE key = ?", (key,))
 
-    def pause(self, key: str, finished: int) -> None:
-        """Note how far a run of steps came before it needed an answer."""
+    def pause(self, key: str, finished: list[Result]) -> None:
+        """Keep what a run of steps had done when it needed an answer."""
         self._db.execute("DELETE FROM paused WHERE expires < ?", (time.time(),))
-        self._db.execute("REPLACE INTO paused VALUES (?, ?, ?)", (key, finished, time.time() + PENDING_SECONDS))
+        row = (key, msgspec.json.encode(finished), time.time() + PENDING_SECONDS)
+        self._db.execute("REPLACE INTO paused VALUES (?, ?, ?)", row)
 
-    def resume(self, key: str) -> int:
+    def resume(self, key: str) -> list[Result]:
         rows = self._db.execute(
             "DELETE FROM paused WHERE key = ? AND expires > ? RETURNING finished", (key, time.time())
         ).fetchall()
-        return int(rows[0][0]) if rows else 0
+        return msgspec.json.decode(rows[0][0], type=list[Result]) if rows else []
 
     @contextmanager
     def asking(self, seconds: float) -> Iterator[None]:

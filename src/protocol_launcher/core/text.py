@@ -11,24 +11,32 @@ _DECEPTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u
 
 
 def detect_encoding(data: bytes, encodings: Sequence[str]) -> str | None:
-    """The codec that reads `data`, or None for binary.
-
-    The first of `encodings` wins whenever it fits, and their order settles a tie between the others.
-    """
+    """The codec that reads `data`, or None for binary. The order of `encodings` settles a tie."""
     order = [codecs.lookup(name).name for name in encodings]
-    if order[0] == "utf-8" and data.isascii() and b"\0" not in data:
-        return "utf-8"  # without the import, which is a tenth of a command-line call
+    if order[0] == "utf-8" and b"\0" not in data and _is_mostly_utf8(data):
+        return "utf-8"
     from charset_normalizer import from_bytes
 
     # Odd-looking text is still text, so nothing is rejected for its looks: they only rank the candidates.
     found = from_bytes(data, cp_isolation=order, threshold=100.0, preemptive_behaviour=False)
     fits = {codecs.lookup(name).name: match.chaos for match in found for name in match.could_be_from_charset}
-    name = min(filter(fits.__contains__, order), key=lambda name: name != order[0] and 1 + fits[name], default=None)
+    name = min(filter(fits.__contains__, order), key=fits.__getitem__, default=None)
     if name == "utf-16":
-        # With the byte order named, the mark is an ordinary character and survives an edit.
-        return "utf-16-be" if data.startswith(codecs.BOM_UTF16_BE) else "utf-16-le"
-    # Nearly any bytes fit a legacy encoding, so there a control character is the better sign.
-    return None if re.search(rb"\0" if name == "utf-8" else rb"[\0-\x06\x0e-\x19]", data) else name
+        return utf16_order(data)
+    # Nearly any bytes fit a legacy encoding, so a control character is the better sign.
+    return None if re.search(rb"[\0-\x06\x0e-\x19]", data) else name
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """The library can rank valid UTF-8 below GBK (`£5`), and rules it out for a log cut within a character."""
+    text = data.decode(errors="replace")
+    damaged = text.count("\ufffd") - data.count("\ufffd".encode()) if "\ufffd" in text else 0
+    return not damaged or damaged * 8 < len(text) - len(text.encode("ascii", "ignore"))
+
+
+def utf16_order(data: bytes) -> str:
+    """With the byte order named, the mark is an ordinary character and survives an edit."""
+    return "utf-16-be" if data.startswith(codecs.BOM_UTF16_BE) else "utf-16-le"
 
 
 def well_formed(text: str) -> str:

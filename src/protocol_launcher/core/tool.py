@@ -41,6 +41,8 @@ class Effect(Struct):
     reads: list[Path] = []
     writes: list[Path] = []
     entries: list[Path] = []
+    # Each path as it was given, and whether it is changed: a link's own name can be a denied one.
+    spellings: list[tuple[str, bool]] = []
     command: str | None = None
     # False when the command is typed into a program that may not read it as shell text.
     is_shell: bool = True

@@ -39,7 +39,7 @@ def _parent() -> Lineage | None:
 async def open_session(door: Literal["cli", "mcp"], options: Options) -> AsyncIterator[Session]:
     if options.desktop not in (None, "private"):
         raise InvalidArguments("--desktop takes only the value `private`")
-    workspace = Path(options.workspace or ".").expanduser().resolve()
+    workspace = Path(os.path.realpath(os.path.expanduser(options.workspace or ".")))
     if not workspace.is_dir():
         raise InvalidArguments(f"--workspace: {workspace} is not a folder")
     settings = Settings(os.environ, options.profile, _parent())

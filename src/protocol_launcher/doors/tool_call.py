@@ -7,11 +7,11 @@ from typing import Any, NoReturn
 import msgspec
 
 from protocol_launcher.core.call import call
-from protocol_launcher.core.errors import Denied, InvalidArguments
+from protocol_launcher.core.errors import Denied, InvalidArguments, ToolError, exit_status
 from protocol_launcher.core.params import YES_NO
-from protocol_launcher.core.results import Result
+from protocol_launcher.core.results import Failure, Result
 from protocol_launcher.core.session import Request, current_request
-from protocol_launcher.core.text import visible
+from protocol_launcher.core.text import timestamp, visible, well_formed
 from protocol_launcher.core.tool import Tool
 from protocol_launcher.doors.prompt import ask_in_terminal, has_terminal
 from protocol_launcher.doors.start import Options, open_session, run
@@ -84,17 +84,30 @@ async def call_once(name: str, given: dict[str, Any], options: Options, as_json:
     return result.exit_status
 
 
+async def _run_tool(name: str, words: list[str]) -> int:
+    registry = built_in_registry()
+    given = parse_flags(words, registry.get(name))
+    switches = {switch: given.pop(switch, "no") for switch in _SWITCHES}
+    shared = {field: given.pop(field) for field in Options.__struct_fields__ if field in given}
+    if repeated := [flag for flag, value in (switches | shared).items() if isinstance(value, list)]:
+        raise InvalidArguments(f"--{repeated[0]} is given twice")
+    as_json, yes, wants_help = (YES_NO.get(value.lower(), False) for value in switches.values())
+    if wants_help:
+        print(_help(registry.find(name)))
+        return 0
+    return await call_once(name, given, Options(**shared), as_json, yes)
+
+
 def run_tool(name: str, words: list[str]) -> NoReturn:
     async def work() -> int:
-        registry = built_in_registry()
-        given = parse_flags(words, registry.get(name))
-        as_json, yes, wants_help = (YES_NO.get(str(given.pop(switch, "no")).lower(), False) for switch in _SWITCHES)
-        if wants_help:
-            print(_help(registry.find(name)))
-            return 0
-        shared = {field: given.pop(field) for field in Options.__struct_fields__ if field in given}
-        if repeated := [field for field, value in shared.items() if isinstance(value, list)]:
-            raise InvalidArguments(f"--{repeated[0]} is given twice")
-        return await call_once(name, given, Options(**shared), as_json, yes)
+        try:
+            return await _run_tool(name, words)
+        except ToolError as error:
+            if "--json" not in words:
+                raise
+            # It failed before it became a call, so it has no id; a script still gets the usual shape.
+            failure = Failure(error.code, well_formed(error.message))
+            print_result(Result("", well_formed(name), False, False, "", {}, failure, timestamp(), 0), as_json=True)
+            return exit_status(error.code)
 
     run(work())

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import regex
 
+from protocol_launcher.core.masking import mask_private_keys
 from protocol_launcher.core.text import detect_encoding
 
 LARGEST_FILE = 64_000_000
@@ -87,15 +88,10 @@ def _spellings(query: Query) -> regex.Pattern[bytes] | None:
 
 
 def _text_that_may_match(data: bytes, spellings: regex.Pattern[bytes] | None, query: Query) -> str | None:
-    if not data.startswith(_UTF16):
-        if (spellings and not spellings.search(data)) or b"\0" in data:
-            return None
-        # Naming the encoding costs more than the search, so it is left to files that may need it.
-        rough = data.decode(errors="replace")
-        if "\ufffd" not in rough and (query.encodings[0] == "utf-8" or data.isascii()):
-            return rough
+    if not data.startswith(_UTF16) and ((spellings and not spellings.search(data)) or b"\0" in data):
+        return None
     encoding = detect_encoding(data, query.encodings)
-    return data.decode(encoding) if encoding else None
+    return mask_private_keys(data.decode(encoding, "replace")) if encoding else None
 
 
 def _matching_lines(text: str, pattern: regex.Pattern[str]) -> Iterator[tuple[int, str]]:

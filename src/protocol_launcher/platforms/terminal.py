@@ -31,7 +31,9 @@ class Terminal:
         self.lock = asyncio.Lock()
         self.read_to = 0
         # What has been typed on the current line without Enter.
-        self.typed = ""
+        self._typed = ""
+        # Set when that text was taken key by key: it is used up once the shell shows a new prompt.
+        self._typed_at_prompt: int | None = None
         self._needed = self._sent = self._printed = time.monotonic()
         self._prompts_before = 0
         self._changed = asyncio.Event()
@@ -43,6 +45,10 @@ class Terminal:
         self.pty = host().open_pty(shell, cwd, env, (COLUMNS, ROWS), token, self._take_output)
         self._tree = ProcessTree(self.pty.child.pid)
         self.pty.child.exited.add_done_callback(self._on_exit)
+
+    @property
+    def typed(self) -> str:
+        return self._typed if self._typed_at_prompt in (None, self.transcript.prompts) else ""
 
     def _take_output(self, data: bytes) -> None:
         self.transcript.feed(data)
@@ -107,7 +113,8 @@ class Terminal:
         ends_line = enter or text in INTERRUPTS or (text == "\x04" and not self.typed)
         # Outside line mode a program takes each key at once, but a shell still gathers them into a command.
         gathered = limit or self.pty.foreground() in SHELLS
-        self.typed = lines[-1] if gathered and not ends_line else ""
+        self._typed = lines[-1] if gathered and not ends_line else ""
+        self._typed_at_prompt = None if limit else self.transcript.prompts
         if text in INTERRUPTS or enter or len(lines) > 1:
             self._prompts_before = self.transcript.prompts
         self._sent = time.monotonic()
@@ -151,12 +158,15 @@ class Terminals:
         self._reaper = asyncio.create_task(self._close_idle())
         session.on_close(self._close_all)
 
+    def is_live(self, name: str) -> bool:
+        return name in self._open and self._open[name].state() != "exited"
+
     def free_name(self) -> str:
         self._numbered += 1
         return self.free_name() if f"t{self._numbered}" in self._open else f"t{self._numbered}"
 
     async def open(self, name: str, shell: str | None, cwd: Path) -> Terminal:
-        if name in self._open and self._open[name].state() == "exited":
+        if name in self._open and not self.is_live(name):
             await self.close(name, "ended")
         if name in self._open:
             raise Exists(f"the terminal {name} is open already: use it with terminal_send, or choose another name")

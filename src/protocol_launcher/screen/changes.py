@@ -1,5 +1,7 @@
 """What an action did: the windows and elements that differ afterwards."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from protocol_launcher.core.errors import NotFound, Timeout
@@ -7,8 +9,10 @@ from protocol_launcher.core.waiting import attempts
 from protocol_launcher.platforms import host
 from protocol_launcher.screen.view import Sight, View
 
-_FIRST_EFFECT_SECONDS = 0.7
-_SETTLE_SECONDS = 2
+# "window": a dialog's default action, which checks for a moment and then closes it or asks something more.
+Expectation = Literal["nothing", "anything", "window"]
+_PATIENCE = {"nothing": 0, "anything": 0.7, "window": 2}
+_SETTLE_SECONDS = 2.5
 _NEW_TREE_SECONDS = 1.5
 _MOST_LINES = 40
 
@@ -23,8 +27,8 @@ class Changes(Struct):
     sight: Sight | None = None
 
 
-async def changes_since(view: View, before: Sight, expected: bool = True) -> Changes:
-    """Wait for the app to react, and then to be steady. Unless `expected`, no change is waited for."""
+async def changes_since(view: View, before: Sight, expect: Expectation = "anything") -> Changes:
+    """Wait for the app to react, and then to be steady."""
     # A dialog that closes stops answering at once, while its owner is still acting on it.
     for window in before.windows:
         if window.id in (before.window.id, before.window.owner):
@@ -37,10 +41,21 @@ async def changes_since(view: View, before: Sight, expected: bool = True) -> Cha
             return Changes([error.message])
         except NotFound:
             continue  # a window closed while it was being read
-        if last and now.lines == last.lines and (now.substantial or not expected or spent > _FIRST_EFFECT_SECONDS):
+        came = now.opened or now.closed or (now.substantial and expect != "window")
+        if last and now.lines == last.lines and (came or spent >= _PATIENCE[expect]):
             return now
         last = now
     return last or Changes()
+
+
+def after_enter(sight: Sight) -> Expectation:
+    focused = sight.focused()
+    breaks_line = focused and "multiline" in focused.states
+    return (
+        "window"
+        if sight.is_dialog and not breaks_line and any("default" in node.states for node in sight.nodes())
+        else "anything"
+    )
 
 
 async def _compare(view: View, before: Sight) -> Changes:

@@ -25,7 +25,7 @@ def matching(windows: Sequence[Window], query: str, is_regex: bool) -> list[Wind
     try:
         pattern = regex.compile(query, regex.IGNORECASE)
         return [window for window in windows if any(pattern.search(name, timeout=0.2) for name in _names(window))]
-    except regex.error as error:
+    except (regex.error, ValueError, RecursionError) as error:
         raise InvalidArguments(f"bad regular expression: {error}") from None
     except TimeoutError:
         raise InvalidArguments("this regular expression takes too long; write a simpler one") from None

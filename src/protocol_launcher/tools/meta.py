@@ -78,11 +78,10 @@ async def pl_run_steps(
     """Run several tools in order in one call, stopping at the first failure. Prefer this when you know
     the steps: ui_* steps wait for their targets and follow dialogs."""
     shown = _checked(session, steps)
-    batch = Batch(fingerprint(session, msgspec.to_builtins(steps)))
-    finished = session.store.resume(batch.key)
-    lines = [f"{number}. {step.action}: done in the earlier call" for number, step in enumerate(steps[:finished], 1)]
-    results: list[Result] = []
-    for number, step in enumerate(steps[finished:], finished + 1):
+    batch = Batch(fingerprint(session, session.client, msgspec.to_builtins(steps)))
+    results = session.store.resume(batch.key)
+    lines = [f"{number}. (in the earlier call) {result.text}" for number, result in enumerate(results, 1)]
+    for number, step in list(enumerate(steps, 1))[len(results) :]:
         batch.upcoming = shown[number:]
         with current_request.get().doing(f"step {number} of {len(steps)}: {step.action}"):
             result = await call(session, step.action, step.params, batch)
@@ -92,12 +91,12 @@ async def pl_run_steps(
             continue
         unanswered = result.error.code in (NeedsConfirmation.code, Declined.code)
         if unanswered:
-            session.store.pause(batch.key, number - 1)
+            session.store.pause(batch.key, results[:-1])
         if unanswered or step.on_error == "abort":
             rest = f"; the {len(steps) - number} after it did not run" if number < len(steps) else ""
             message = f"step {number} ({result.action}) stopped the run{rest}."
             raise error_class(result.error.code)(message, "\n".join(lines), {"steps": msgspec.to_builtins(results)})
-    doubtful = [str(number) for number, result in enumerate(results, finished + 1) if not result.verified]
+    doubtful = [str(number) for number, result in enumerate(results, 1) if not result.verified]
     lines += [f"(step {', '.join(doubtful)}: not verified)"] if doubtful else []
     return Outcome("\n".join(lines), {"steps": msgspec.to_builtins(results)}, not doubtful)
 

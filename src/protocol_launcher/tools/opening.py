@@ -22,7 +22,7 @@ from protocol_launcher.core.errors import (
     ToolError,
     did_you_mean,
 )
-from protocol_launcher.core.paths import resolve
+from protocol_launcher.core.paths import resolve, spelled
 from protocol_launcher.core.results import Outcome
 from protocol_launcher.core.session import Session
 from protocol_launcher.core.tool import Effect, Risk, Scope, tool
@@ -75,6 +75,8 @@ def _is_url(text: str) -> bool:
 
 def _assess_target(session: Session, text: str, effect: Effect) -> str:
     """Judge a file or URL that an app is given. Returns it as the app should get it."""
+    if "\0" in unquote(text):
+        raise InvalidArguments("a path or URL cannot hold a NUL character")
     path = resolve(text, session.workspace)
     if _is_url(text.strip()) and not os.path.lexists(path):
         try:
@@ -93,6 +95,7 @@ def _assess_target(session: Session, text: str, effect: Effect) -> str:
             return text
         path = resolve(unquote(url.path), session.workspace)
     effect.reads.append(path)
+    effect.spellings.append((spelled(text, session.workspace), False))
     session.paths.check_read(path)
     # A browser takes a word that names no file, such as example.com, for an address; a full path it cannot.
     return str(path)

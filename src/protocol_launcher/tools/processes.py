@@ -183,9 +183,7 @@ async def _close_windows(tree: ProcessTree) -> None:
 @tool(Risk.HIGH, each_time=True)
 async def process_kill(session: Session, pid: Pid, graceful: bool = True, kill_tree: bool = True) -> Outcome:
     """End a process and its children: politely (close its windows, then SIGTERM), or by force with graceful=false."""
-    process = _killable(pid)
-    job = session.service(Jobs).get(pid)
-    tree = job.tree(kill_tree) if job and job.exit_code is None else ProcessTree(pid, whole=kill_tree)
+    name, _, tree = _target(session, pid, kill_tree)
     members = tree.members()
     if graceful:
         await _close_windows(tree)
@@ -201,22 +199,28 @@ async def process_kill(session: Session, pid: Pid, graceful: bool = True, kill_t
             f"pids {alive} are still there: they belong to another user, or are stuck in the kernel",
             data={"alive": alive},
         )
-    others = f" and {count(len(members) - 1, 'child process')}" if len(members) > 1 else ""
-    return Outcome(f"ended pid {pid} ({process.name}){others}", {"pid": pid, "ended": members})
+    return Outcome(f"ended pid {pid} ({name}){_and_children(pid, members)}", {"pid": pid, "ended": members})
 
 
-def _killable(pid: int) -> Process:
+def _and_children(pid: int, members: list[int]) -> str:
+    children = len(set(members) - {pid})
+    return f" and {count(children, 'child process')}" if children else ""
+
+
+def _target(session: Session, pid: int, whole: bool) -> tuple[str, str, ProcessTree]:
+    """The name, command line and tree of what would be ended."""
     if pid in processes.own_line():
         raise Denied(f"pid {pid} is pl itself or a program that it runs under")
-    process = processes.describe(pid)
-    if process is None or not ProcessTree(pid, whole=False).members():
-        raise NotFound(f"no process with pid {pid} is running")
-    return process
+    job = session.service(Jobs).get(pid)
+    if ProcessTree(pid, whole=False).members() and (process := processes.describe(pid)):
+        ours = job and job.exit_code is None
+        return process.name, process.command_line, job.tree(whole) if job and ours else ProcessTree(pid, whole=whole)
+    if job and (left := job.tree(whole)).members():
+        return "finished already", "what it left in the background", left
+    raise NotFound(f"no process with pid {pid} is running")
 
 
 @process_kill.assess
 async def _assess_kill(session: Session, call: SimpleNamespace, effect: Effect) -> None:
-    process = _killable(call.pid)
-    children = len(ProcessTree(call.pid, whole=call.kill_tree).members()) - 1
-    others = f" and {count(children, 'child process')}" if children > 0 else ""
-    effect.detail = f"ends {process.name}{others}: {shorten(process.command_line, 500)}"
+    name, command_line, tree = _target(session, call.pid, call.kill_tree)
+    effect.detail = f"ends {name}{_and_children(call.pid, tree.members())}: {shorten(command_line, 500)}"

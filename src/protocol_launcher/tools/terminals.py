@@ -18,7 +18,7 @@ from protocol_launcher.tools.processes import existing_folder
 
 Name = Annotated[str, Meta(min_length=1, max_length=60)]
 _START_SECONDS = 10
-_PASSWORD_PROMPT = r"(?i)(password|passphrase|密码|口令)[^:：]{0,200}[:：]\s*$"
+_PASSWORD_PROMPT = r"(?i)(password|passphrase|token|secret|api.key|\bpin\b|密码|口令|密钥)[^:：]{0,200}[:：]\s*$"
 _ROOM = REPLY_BYTES - 500
 
 
@@ -58,6 +58,7 @@ async def terminal_open(
     if state == "exited":
         raise Failed(status, greeting, data)
     opened = f"opened terminal {name} ({terminal.pty.shell}, pid {terminal.pty.child.pid}) in {cwd}"
+    opened += "" if terminal.pty.reports_exit else "; it reports no exit codes"
     data |= {"name": name, "pid": terminal.pty.child.pid}
     return Outcome("\n".join(filter(None, (opened, greeting))), data, verified=state != "running")
 
@@ -65,6 +66,9 @@ async def terminal_open(
 @terminal_open.assess
 async def _assess_open(session: Session, call: SimpleNamespace, effect: Effect) -> None:
     name = call.name or session.service(Terminals).free_name()
+    if not session.service(Terminals).is_live(name):
+        # A grant was for the terminal that had this name, not for the next one.
+        session.granted.discard(Scope("terminal", name))
     effect.pinned, effect.scopes = {"name": name}, [Scope("terminal", name)]
     # A bare shell runs nothing yet: what is sent to it is judged when it is sent.
     effect.is_shell = Path(call.shell or "").name not in SHELLS

@@ -1,5 +1,7 @@
 """Seeing and operating an app's controls."""
 
+import re
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Annotated, Any
 
@@ -15,7 +17,7 @@ from protocol_launcher.platforms import host
 from protocol_launcher.platforms.interfaces import Button
 from protocol_launcher.platforms.model import Node
 from protocol_launcher.screen import clicking, danger, entering, selectors, snapshot
-from protocol_launcher.screen.changes import Changes, changes_since
+from protocol_launcher.screen.changes import Changes, Expectation, after_enter, changes_since
 from protocol_launcher.screen.view import NO_TREE, Sight, View
 
 WindowQuery = Annotated[
@@ -45,8 +47,9 @@ async def ui_snapshot(
     data = {"window": sight.window.id, "partial": sight.tree.partial}
     if not find:
         return Outcome(view.describe(sight), data)
-    found = [node for node in sight.nodes() if find.casefold() in (node.value or "").casefold()]
-    found = view.select(sight, selectors.parse(find)) or found
+    found = [node for node in sight.nodes()[1:] if find.casefold() in f"{node.name}\n{node.value or ''}".casefold()]
+    with suppress(InvalidArguments):
+        found = view.select(sight, selectors.parse(find)) or found
     lines = [snapshot.line(node, view.refs, sight.window.id, _FOUND_VALUE) for node in found]
     return Outcome("\n".join([f"window {sight.window}: {count(len(lines), 'match')}", *lines]), data)
 
@@ -91,7 +94,9 @@ async def ui_click(
     sight, node = await clicking.reach(view, before, selectors.parse(target))
     await clicking.click_at(sight, *node.bounds.centre, button, count)
     plain = (button, count) == ("left", 1)
-    changes = await changes_since(view, before, expected=not (plain and node.takes_text))
+    expect: Expectation = "window" if sight.is_dialog and "default" in node.states else "anything"
+    expect = "nothing" if plain and node.takes_text else expect
+    changes = await changes_since(view, before, expect)
     did = f"clicked {snapshot.label(node)}"
     now = changes.sight.again(node) if changes.sight and plain else None
     if now and now.role in ("checkbox", "switch") and now.states & _TICKS == node.states & _TICKS:
@@ -143,7 +148,7 @@ async def ui_type(
     did = f"typed {amount} into {snapshot.label(field) if field else sight.window}"
     if submit:
         sight = await entering.submit(view, sight.window.key)
-    changes = await changes_since(view, sight, expected=submit)
+    changes = await changes_since(view, sight, after_enter(sight) if submit else "nothing")
     if submit:
         did += " and pressed Enter" + ("" if changes.substantial else ", which had no visible effect")
     did += "" if read_back else "; the text cannot be read back"
@@ -153,6 +158,8 @@ async def ui_type(
 @ui_type.assess
 async def _assess_type(session: Session, call: SimpleNamespace, effect: Effect) -> None:
     view = session.service(View)
+    if control := re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]", call.text):
+        raise InvalidArguments(f"text: U+{ord(control[0]):04X} is a control character; ui_press sends keys")
     field: Node | None
     if call.target:
         sight, field = await view.locate(call.window, selectors.parse(call.target))
@@ -194,11 +201,11 @@ async def ui_press(
             now = await view.look(window, exactly=True)
             # The question could not foresee where the earlier keys would move the focus.
             if destructive := danger.pressed_by(chord, now):
-                raise Failed(
-                    f"stopped after {count(number, 'key')}: the next may press {snapshot.label(destructive)}; use ui_click"
-                )
+                why = f"the next may press {snapshot.label(destructive)}; use ui_click"
+                raise Failed(f"stopped after {count(number, 'key')}: {why}")
         await host().input().press(before.window, chord)
-    changes = await changes_since(view, before)
+    enters = chords[-1][-1].lower() in ("enter", "return")
+    changes = await changes_since(view, before, after_enter(before) if enters else "anything")
     moved_focus = any("[focused]" in line for line in changes.lines)
     did = f"pressed {count(len(chords), 'key')}" if _may_be_password(chords, before) else f"pressed {keys}"
     return _outcome(did, changes, before, changes.substantial or moved_focus)

@@ -140,8 +140,9 @@ class AtSpi:
 
     @traced_privately
     async def text(self, node: Node) -> str:
+        ref = cast(Ref, node.handle)
         async with self._talking() as bus:
-            return await _text(bus, cast(Ref, node.handle))
+            return await _text(bus, ref, 0, await _length(bus, ref))
 
     @traced_privately
     async def put_text(self, node: Node, text: str, replace: bool) -> str | None:
@@ -149,25 +150,41 @@ class AtSpi:
         async with self._talking() as bus:
             if "org.a11y.atspi.EditableText" not in (await bus.call(ref, "Accessible.GetInterfaces") or ()):
                 return None
-            before = await _text(bus, ref)
+            # Offsets are in the toolkit's own units, so only the app itself cuts text at them.
+            length = await _length(bus, ref)
             if replace:
-                start, end = 0, len(before)
+                start, end = 0, length
             elif await bus.call(ref, "Text.GetNSelections"):
                 start, end = sorted(await bus.call(ref, "Text.GetSelection", "i", 0))
             else:
                 start = end = max(await bus.get(ref, "Text.CaretOffset") or 0, 0)
+            head, tail = await _text(bus, ref, 0, start), await _text(bus, ref, end, length)
             if end > start:
                 await bus.call(ref, "EditableText.DeleteText", "ii", start, end)
-            await bus.call(ref, "EditableText.InsertText", "isi", start, text, len(text.encode()))
-            await bus.call(ref, "Text.SetCaretOffset", "i", start + len(text))
-            return before[:start] + text + before[end:]
+            # GTK wants the size in bytes. Qt wants UTF-16 units, and pads the text with NULs up to a larger number.
+            is_qt = await bus.get((ref[0], _ROOT), "Application.ToolkitName") == "Qt"
+            await bus.call(
+                ref, "EditableText.InsertText", "isi", start, text, _units(text) if is_qt else len(text.encode())
+            )
+            await bus.call(ref, "Text.SetCaretOffset", "i", await _length(bus, ref) - (length - end))
+            return head + text + tail
 
 
-async def _text(bus: Bus, ref: Ref) -> str:
-    length = await bus.get(ref, "Text.CharacterCount")
+def _units(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
+
+
+async def _length(bus: Bus, ref: Ref) -> int:
+    length: int | None = await bus.get(ref, "Text.CharacterCount")
     if length is None:
         raise NotFound("the field is gone, or has no text to read")
-    return await bus.call(ref, "Text.GetText", "ii", 0, length) or ""
+    return length
+
+
+async def _text(bus: Bus, ref: Ref, start: int, end: int) -> str:
+    text = await bus.call(ref, "Text.GetText", "ii", start, end) or "" if end > start else ""
+    # The bus cuts a text at a NUL. What is missing must show, or a damaged text would read back as right.
+    return text + "\ufffd" * (end - start - _units(text))
 
 
 async def _frame_of(bus: Bus, app: Ref, window: Window) -> tuple[Ref, Rect] | None:

@@ -10,13 +10,15 @@ from protocol_launcher.core.errors import NotFound
 
 # The user's own start-up file runs first, for its PATH and tools. Then line editing, history expansion and
 # the history file go off: what is sent must run as sent, and stay out of the person's history.
+# In bash the marker is set twice over, so that it survives a change to either PS1 or PROMPT_COMMAND.
 _BASH = r"""
 [ -f ~/.bashrc ] && . ~/.bashrc
 set +o emacs +o vi +H
 unset HISTFILE TMOUT
-__pl_mark() { local code=$?; printf '\033]7771;%s;%d;%d\007' TOKEN $((++__pl_count)) $code; return $code; }
-unset PROMPT_COMMAND; PROMPT_COMMAND=__pl_mark
-PS0= PS1='$ '
+__pl_prompt='\e]7771;TOKEN;$((++__pl_count));$?\a$ '
+shopt -s promptvars
+unset PROMPT_COMMAND; PROMPT_COMMAND='{ PS1=$__pl_prompt; export -n PS1; } 2>/dev/null'
+PS0=
 """
 _ZSH_ENV = """
 __pl_folder=$ZDOTDIR; ZDOTDIR=USER_FOLDER

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from protocol_launcher.core.errors import InvalidArguments, NotFound, Timeout, did_you_mean
 from protocol_launcher.core.session import Session
-from protocol_launcher.core.text import detect_encoding
+from protocol_launcher.core.text import detect_encoding, utf16_order
 from protocol_launcher.platforms import host
 
 T = TypeVar("T")
@@ -54,8 +54,8 @@ async def changing(session: Session, paths: list[Path], work: Callable[[], T]) -
 
 def codec_name(encoding: str) -> str:
     try:
-        "".encode(encoding)
-    except LookupError:
+        "a".encode(encoding, "replace").decode(encoding, "replace")
+    except (LookupError, UnicodeError):
         raise InvalidArguments(f"encoding: {encoding!r} is not known; try utf-8, utf-16, gbk or cp1252") from None
     return codecs.lookup(encoding).name
 
@@ -66,5 +66,5 @@ def encoding_of(session: Session, data: bytes, given: str | None) -> str | None:
         return detect_encoding(data, session.settings.config.files.encodings)
     name = codec_name(given)
     if name == "utf-16":
-        return "utf-16-be" if data.startswith(codecs.BOM_UTF16_BE) else "utf-16-le"
+        return utf16_order(data)
     return name.removesuffix("-sig")

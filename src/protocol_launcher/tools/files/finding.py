@@ -5,8 +5,9 @@ import os
 import re
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -69,6 +70,8 @@ class _Findings:
 
     def outcome(self, summary: str, lines: list[str], key: str, notes: list[str]) -> Outcome:
         notes = [*([f"partial: {self.partial}"] if self.partial else []), *notes, *self.walk.notes()]
+        if not self.items and self.walk.hidden and key == "matches":
+            notes.append("hidden and ignored files need include_hidden")
         head = f"{self.walk.root}: {summary}" + "".join(f"; {note}" for note in notes)
         return Outcome(
             "\n".join([head, *lines]), {"path": str(self.walk.root), key: self.items, "partial": bool(self.partial)}
@@ -131,19 +134,24 @@ def _alternatives(glob: str) -> list[str]:
     return [each for choice in choices for each in _alternatives(choice)]
 
 
-def _name_filter(found: _Findings, name: str, file_type: str) -> Callable[[os.DirEntry[str]], bool]:
-    import fnmatch
+def _fits(parts: Sequence[str], globs: Sequence[str]) -> bool:
+    if not globs:
+        return not parts
+    if globs[0] == "**":
+        return any(_fits(parts[at:], globs[1:]) for at in range(len(parts) + 1))
+    # A name such as [id].tsx is its own best match.
+    return bool(parts) and (parts[0] == globs[0] or fnmatchcase(parts[0], globs[0])) and _fits(parts[1:], globs[1:])
 
+
+def _name_filter(found: _Findings, name: str, file_type: str) -> Callable[[os.DirEntry[str]], bool]:
     endings = tuple("." + ending.lstrip("*.") for ending in re.findall(r"[^\s,]+", file_type.lower())) or ""
-    # `**/` also stands for no folder at all.
-    globs = {form for glob in _alternatives(name.removeprefix("./")) for form in (glob, glob.replace("**/", ""))}
-    matches = re.compile("|".join(map(fnmatch.translate, globs)) if name else "", re.IGNORECASE).match
+    name = re.sub(r"(?:\*\*/)+", "**/", name.lower().removeprefix("./"))
     by_path = "/" in name.removeprefix("**/")
+    globs = [(glob if by_path else glob.removeprefix("**/")).split("/") for glob in _alternatives(name or "*")]
 
     def wanted(entry: os.DirEntry[str]) -> bool:
-        return entry.name.lower().endswith(endings) and bool(
-            matches(found.relative(entry.path) if by_path else entry.name)
-        )
+        parts = (found.relative(entry.path) if by_path else entry.name).lower().split(os.sep)
+        return parts[-1].endswith(endings) and any(_fits(parts, glob) for glob in globs)
 
     return wanted
 
@@ -167,8 +175,11 @@ async def file_search(
     is_folder = await _is_folder(session, path)
     if not is_folder and not content:
         raise InvalidArguments(f"{path} is a file, not a folder to search in")
-    everything = include_hidden
-    walk = Walk(path, session.paths, max_depth or _ANY_DEPTH, hidden=everything, ignored=everything, bulk=everything)
+    # Whoever asks for .env by name wants it found.
+    everything = include_hidden or bool(re.search(r"(?:^|/)\.\w", name))
+    walk = Walk(
+        path, session.paths, max_depth or _ANY_DEPTH, hidden=everything, ignored=everything, bulk=include_hidden
+    )
     found = _Findings(walk, limit)
     entries = filter(_name_filter(found, name, file_type), found.entries()) if name or file_type else found.entries()
     if not content:
@@ -210,7 +221,7 @@ async def _search_content(
     try:
         grep.compile_query(query)
         await found.collect(matches)
-    except regex.error as error:
+    except (regex.error, ValueError, RecursionError) as error:
         raise InvalidArguments(f"content: bad regular expression: {error}") from None
     except TimeoutError:
         raise InvalidArguments("content: this regular expression takes too long; write a simpler one") from None

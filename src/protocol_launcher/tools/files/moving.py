@@ -42,7 +42,9 @@ async def file_move(session: Session, path: EntryPath, target: EntryPath, overwr
     def work() -> Outcome:
         if not os.path.lexists(path):
             raise missing(session, path)
-        if target.is_relative_to(path) or (os.path.lexists(target) and os.path.samestat(path.lstat(), target.lstat())):
+        # Also through a link: moved onto the file that it names, it would take the only copy's place.
+        same = path.exists() and target.exists() and not target.is_symlink() and path.samefile(target)
+        if same or target.is_relative_to(path):
             raise InvalidArguments(f"{target} is {path} itself, or lies in it")
         if target.is_dir():
             raise Exists(

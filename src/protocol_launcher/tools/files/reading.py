@@ -11,6 +11,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from protocol_launcher.core.errors import InvalidArguments, Timeout
+from protocol_launcher.core.masking import mask_private_keys
 from protocol_launcher.core.params import ReadPath, Use
 from protocol_launcher.core.results import Outcome
 from protocol_launcher.core.session import Session
@@ -56,8 +57,11 @@ def _lines(stream: io.TextIOWrapper) -> Iterator[str]:
         yield line
 
 
-def _text(path: Path, size: int, codec: str, offset: int, limit: int) -> Outcome:
-    with path.open("rb") as raw:
+def _text(path: Path, sample: bytes, size: int, codec: str, offset: int, limit: int) -> Outcome:
+    whole = len(sample) >= size
+    if whole and b"PRIVATE KEY" in sample:
+        sample = mask_private_keys(sample.decode(codec, "replace")).encode(codec, "replace")
+    with io.BytesIO(sample) if whole else path.open("rb") as raw:
         from_middle = offset < 0 and size > _SAMPLE
         raw.seek((size - _SAMPLE) // 2 * 2 if from_middle else 0)
         lines = _lines(io.TextIOWrapper(raw, codec, errors="replace", newline=""))
@@ -78,7 +82,7 @@ def _text(path: Path, size: int, codec: str, offset: int, limit: int) -> Outcome
         notes.append(
             f"{count(len(taken), 'line')} shown" + (f"; more: offset={offset + len(taken)}" if offset >= 0 else "")
         )
-    if size > _SAMPLE and "\ufffd" in content:
+    if "\ufffd" in content:
         notes.append(f"\ufffd may stand for bytes that are not {codec}")
     footer = "\n" * (not content.endswith("\n")) + f"[{'; '.join(notes)}]" if notes else ""
     facts = {"path": str(path), "bytes": size, "encoding": codec, "content": content, "has_more": has_more}
@@ -89,7 +93,7 @@ def _text(path: Path, size: int, codec: str, offset: int, limit: int) -> Outcome
 async def file_read(
     session: Session,
     path: ReadPath,
-    offset: Annotated[int, Meta(ge=-100_000, description="lines to skip; negative: from the end")] = 0,
+    offset: Annotated[int, Meta(ge=-100_000, le=10**9, description="lines to skip; negative: from the end")] = 0,
     limit: Annotated[int | None, Use.MORE, Meta(ge=1, description="lines")] = None,
     encoding: str | None = None,
 ) -> Outcome:
@@ -103,10 +107,6 @@ async def file_read(
         codec = None if encoding == "hex" else encoding_of(session, sample, encoding)
         if codec is None:
             return _hex(path, size, offset, limit or _HEX_LINES)
-        try:
-            sample.decode(codec)
-        except UnicodeError as error:
-            raise InvalidArguments(f"encoding: {path} is not {encoding} ({error}); leave encoding out") from None
-        return _text(path, size, codec, offset, limit or _LINES)
+        return _text(path, sample, size, codec, offset, limit or _LINES)
 
     return await reading(work)

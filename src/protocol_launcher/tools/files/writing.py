@@ -35,11 +35,11 @@ def _with_line_ends(text: str, like: str) -> str:
     return re.sub(r"\r?\n", "\r\n" if like.count("\r\n") * 2 > like.count("\n") else "\n", text)
 
 
-def _refuse_masked(text: str, existing: bytes) -> None:
-    if MASK in text and MASK.encode() not in existing:
+def _refuse_masked(text: str, replaced: str = "") -> None:
+    if text.count(MASK) > replaced.count(MASK):
         raise InvalidArguments(
             f"the text holds {MASK}, which stands for a secret that was hidden from you. Writing it would "
-            "destroy the real value; use file_edit on the text around it."
+            "lose the real value; use file_edit on the text around it, or copy the file with a command."
         )
 
 
@@ -48,23 +48,30 @@ def _check_written(path: Path, data: bytes, start: int = 0) -> None:
         raise ExpectationFailed(f"{path} does not hold what was just written: another program is changing it")
 
 
+def _replace(path: Path, data: bytes) -> str:
+    """Write and read back. Returns a remark for the reply, if one is due."""
+    linked = path.exists() and path.stat().st_nlink > 1
+    files.write_bytes(path, data)
+    _check_written(path, data)
+    return "; its other hard links keep the old content" if linked else ""
+
+
 async def save(session: Session, path: Path, content: str, overwrite: bool, encoding: str | None = None) -> Outcome:
     def work() -> Outcome:
-        if size := files.regular_size(path):
-            if not overwrite:
-                raise Exists(
-                    f"{path} exists ({size} bytes). Give overwrite=true to replace it, or append=true to add to it."
-                )
-            _refuse_masked(content, sample_of(path) if MASK in content else b"")
+        size = files.regular_size(path)
+        if size and not overwrite:
+            ways = "Give overwrite=true to replace it, or append=true to add to it."
+            raise Exists(f"{path} exists ({size} bytes). {ways}")
+        _refuse_masked(content, sample_of(path).decode(errors="replace") if size and MASK in content else "")
         data = _encoded(content, codec_name(encoding or "utf-8"), path)
-        files.write_bytes(path, data)
-        _check_written(path, data)
-        return Outcome(f"wrote {count(len(data), 'byte')} to {path}", {"path": str(path), "bytes": len(data)})
+        remark = _replace(path, data)
+        return Outcome(f"wrote {count(len(data), 'byte')} to {path}{remark}", {"path": str(path), "bytes": len(data)})
 
     return await changing(session, [path], work)
 
 
 def _append(session: Session, path: Path, content: str, encoding: str | None) -> Outcome:
+    _refuse_masked(content)
     if files.regular_size(path):
         sample = sample_of(path)
         codec = encoding_of(session, sample, encoding)
@@ -110,7 +117,11 @@ def _nearest_lines(text: str, old: str) -> str:
 
 def _replaced(text: str, old: str, new: str, every: bool, path: Path) -> tuple[str, int, list[int]]:
     """The new text, the number of places, and the first few of their line numbers."""
-    pattern = re.compile(r"\r?\n".join(map(re.escape, re.split(r"\r?\n", old))))
+    if old == new:
+        raise InvalidArguments("old and new are the same, so nothing would change")
+    # Line ends match either way and are kept, unless they are the very thing to change.
+    exact = old.replace("\r\n", "\n") == new.replace("\r\n", "\n")
+    pattern = re.compile(re.escape(old) if exact else r"\r?\n".join(map(re.escape, re.split(r"\r?\n", old))))
     places = [found.start() for found in pattern.finditer(text)]
     if not places:
         masked = f" {MASK} stands for a hidden secret: choose text beside it." if MASK in old else ""
@@ -122,6 +133,8 @@ def _replaced(text: str, old: str, new: str, every: bool, path: Path) -> tuple[s
         raise Ambiguous(
             f"old occurs {len(places)} times in {path} (lines {lines}). Give more of its surroundings, or all=true."
         )
+    if exact:
+        return re.sub(r"(?<!\r)" + pattern.pattern, lambda _: new, text), len(places), lines
     usual = _with_line_ends(new, text)
     return pattern.sub(lambda found: _with_line_ends(usual, found[0]), text), len(places), lines
 
@@ -149,12 +162,14 @@ async def file_edit(
         if codec is None or text.encode(codec, "replace") != before:
             raise Failed(f"{path} is not {codec or 'text in a known encoding'} throughout, so it was left alone")
         edited, places, lines = _replaced(text, old, new, all, path)
-        _refuse_masked(new, before)
-        data = _encoded(edited, codec, path)
-        files.write_bytes(path, data)
-        _check_written(path, data)
+        if edited == text:
+            raise InvalidArguments(f"{path} has those line ends already, so nothing would change")
+        _refuse_masked(new, old)
+        remark = _replace(path, _encoded(edited, codec, path))
         where = f"line {lines[0]}" if places == 1 else f"{places} places"
         kept = "" if codec == "utf-8" else f" (kept as {codec})"
-        return Outcome(f"edited {where} of {path}{kept}", {"path": str(path), "replacements": places, "lines": lines})
+        return Outcome(
+            f"edited {where} of {path}{kept}{remark}", {"path": str(path), "replacements": places, "lines": lines}
+        )
 
     return await changing(session, [path], work)
