@@ -13,7 +13,22 @@ MASK = "[pl:masked]"
 # Names that end so hold a secret wherever they stand; the weaker endings only among variables.
 _STRONG = r"password|passwd|passphrase|secret|token|(?:api|access|private|secret)[-_]?key(?:_base)?"
 _WEAK = r"_key|_pass|_pwd|_pat|_auth|_cookie|_credentials?"
-_SIGNS = ("pass", "secret", "token", "key", "_pwd", "_pat", "_auth", "_cookie", "_credential")
+_SIGNS = (
+    "pass",
+    "secret",
+    "token",
+    "_key",
+    "-key",
+    "ikey",
+    "skey",
+    "ekey",
+    "tkey",
+    "_pwd",
+    "_pat",
+    "_auth",
+    "_cookie",
+    "_credential",
+)
 # A placeholder, a variable, a setting or a piece of code.
 _NOT_A_SECRET = (
     r"(?i)[$<{%*=\[].*|\d{0,5}|true|false|yes|no|none|null|[a-z_]+(?:\.[a-z_]+)+(?:[(\[].*)?|[a-z_]+\(.*\)|.*,"
@@ -39,7 +54,7 @@ def _random(value: str) -> bool:
     return numbers > 1 or (numbers == 1 and not re.fullmatch(r"[\w.]*[A-Za-z_]|\w*_\w*", value))
 
 
-# Each rule: cheap signs that it may apply, a pattern whose group is the secret, and a test of that group.
+# Each rule: signs of a line that it may apply to, a pattern whose group is the secret, and a test of that group.
 _Rule = tuple[tuple[str, ...], str, Callable[[str], bool]]
 _ANYWHERE: tuple[_Rule, ...] = (
     (("sk-", "sk_live_"), r"(?<![\w-])(sk(?:-|_live_)(?=[\w-]{0,40}?[A-Za-z0-9]{16})[\w-]{20,})", _random),
@@ -89,17 +104,34 @@ def _known_secrets() -> list[str]:
     return sorted(values, key=len, reverse=True)
 
 
+def _lines_with(signs: tuple[str, ...], lowered: str) -> set[tuple[int, int]]:
+    lines = set()
+    for sign in signs:
+        at = lowered.find(sign)
+        while at >= 0:
+            end = lowered.find("\n", at)
+            lines.add((lowered.rfind("\n", 0, at) + 1, len(lowered) if end < 0 else end))
+            at = -1 if end < 0 else lowered.find(sign, end)
+    return lines
+
+
 def _apply(rules: tuple[_Rule, ...], text: str) -> str:
-    lowered = text.lower()
-    for signs, pattern, is_secret in rules:
-        if any(map(lowered.__contains__, signs)):
-            pieces, done = [], 0
-            for found in re.finditer(pattern, text):
-                if is_secret(found[1]):
-                    pieces += [text[done : found.start(1)], MASK]
-                    done = found.end(1)
-            text = "".join(pieces) + text[done:]
-    return text
+    # Through ASCII, because lowering other letters can change a text's length.
+    lowered = text.encode("ascii", "replace").decode().lower()
+    lines = {signs: _lines_with(signs, lowered) for signs in {rule[0] for rule in rules}}
+    secrets = [
+        found.span(1)
+        for signs, pattern, is_secret in rules
+        for line in lines[signs]
+        for found in re.compile(pattern).finditer(text, *line)
+        if is_secret(found[1])
+    ]
+    pieces, done = [], 0
+    for start, end in sorted(secrets):
+        if start >= done:
+            pieces += [text[done:start], MASK]
+        done = max(done, end)
+    return "".join(pieces) + text[done:]
 
 
 def mask_private_keys(text: str) -> str:

@@ -75,21 +75,26 @@ def scan(paths: Sequence[str], query: Query) -> Found:
     return found
 
 
-def _spellings(query: Query) -> regex.Pattern[bytes] | None:
+def _spellings(query: Query) -> list[regex.Pattern[bytes]]:
     """For a literal, its bytes in each encoding: most files are ruled out without being decoded."""
     if query.is_regex or "\n" in query.text or (query.ignore_case and not query.text.isascii()):
-        return None
+        return []
     spellings = set()
     for encoding in query.encodings:
         with suppress(UnicodeEncodeError):
             spellings.add(query.text.encode(encoding))
-    source = b"|".join(regex.escape(spelling) for spelling in spellings if not spelling.startswith(_UTF16))
-    return regex.compile(source, regex.IGNORECASE if query.ignore_case else 0)
+    # One pattern each: a plain string is found several times faster than a choice of them.
+    flags = regex.IGNORECASE if query.ignore_case else 0
+    return [regex.compile(regex.escape(spelling), flags) for spelling in spellings if not spelling.startswith(_UTF16)]
 
 
-def _text_that_may_match(data: bytes, spellings: regex.Pattern[bytes] | None, query: Query) -> str | None:
-    if not data.startswith(_UTF16) and ((spellings and not spellings.search(data)) or b"\0" in data):
-        return None
+def _text_that_may_match(data: bytes, spellings: list[regex.Pattern[bytes]], query: Query) -> str | None:
+    if not data.startswith(_UTF16):
+        ruled_out = bool(spellings)
+        for spelling in spellings:
+            ruled_out = ruled_out and not spelling.search(data)
+        if ruled_out or b"\0" in data:
+            return None
     encoding = detect_encoding(data, query.encodings)
     return mask_private_keys(data.decode(encoding, "replace")) if encoding else None
 

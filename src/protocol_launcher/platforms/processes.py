@@ -1,5 +1,6 @@
 """The process table, ports and load, and ending whole process trees."""
 
+import math
 import os
 import platform
 import socket
@@ -16,6 +17,7 @@ from protocol_launcher.core.masking import mask_command
 
 # Set for each command that we start. It still marks a descendant that has left its parent and session.
 JOB_VARIABLE = "PL_JOB"
+_STRANGER_SECONDS = 1
 
 
 class Process(Struct):
@@ -132,6 +134,8 @@ class ProcessTree:
         self._whole = whole
         self._session: int | None = None
         self._known: dict[int, psutil.Process] = {}
+        self._strangers: set[int] = set()
+        self._strangers_since = -math.inf
         if pid is not None:
             with suppress(psutil.NoSuchProcess, ProcessLookupError):
                 self._known[pid] = psutil.Process(pid)
@@ -148,25 +152,33 @@ class ProcessTree:
                     tree._known[pid] = psutil.Process(pid)
         return tree
 
-    def _belongs(self, process: psutil.Process) -> bool:
-        return (
-            process.ppid() in self._known
-            or os.getsid(process.pid) == self._session
-            or (self._job is not None and process.environ().get(JOB_VARIABLE) == self._job)
-        )
+    def _is_marked(self, process: psutil.Process) -> bool:
+        with suppress(psutil.AccessDenied):
+            return os.getsid(process.pid) == self._session or (
+                self._job is not None and process.environ().get(JOB_VARIABLE) == self._job
+            )
+        return False
+
+    def _grow(self) -> None:
+        # A stranger stays one, so polling looks only at new pids. After a while a pid may have changed hands.
+        if time.monotonic() - self._strangers_since > _STRANGER_SECONDS:
+            self._strangers, self._strangers_since = {os.getpid()}, time.monotonic()
+        children: dict[int, list[psutil.Process]] = {}
+        found = list(self._known.values())
+        for pid in set(psutil.pids()) - self._known.keys() - self._strangers:
+            self._strangers.add(pid)
+            with suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                (found if self._is_marked(process) else children.setdefault(process.ppid(), [])).append(process)
+        for process in found:
+            self._known[process.pid] = process
+            found += children.pop(process.pid, [])
 
     def members(self) -> list[int]:
-        self._known = {pid: process for pid, process in self._known.items() if _alive(process)}
-        growing = self._whole and bool(self._known or self._session or self._job)
-        while growing:
-            growing = False
-            for pid in set(psutil.pids()) - self._known.keys() - {os.getpid()}:
-                with suppress(psutil.Error, OSError):
-                    process = psutil.Process(pid)
-                    if self._belongs(process) and _alive(process):
-                        self._known[pid] = process
-                        growing = True
-        return sorted(self._known)
+        self._known = {pid: process for pid, process in self._known.items() if process.is_running()}
+        if self._whole and (self._known or self._session or self._job):
+            self._grow()
+        return sorted(pid for pid, process in self._known.items() if _alive(process))
 
     def ask_to_end(self) -> None:
         self._signal(self.members(), "terminate")

@@ -52,14 +52,21 @@ def _report(job: Job) -> Outcome:
     return Outcome("\n".join([*parts, "[exit code 0]"]), data)
 
 
-async def _keep_minimized(job: Job) -> None:
+async def _wait_briefly(event: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        await asyncio.wait_for(event.wait(), _CLOSE_SECONDS)
+
+
+async def _keep_minimized(job: Job, done_some: asyncio.Event) -> None:
     seen = set()
     with suppress(Unavailable, NotFound):
         async for _ in attempts(_HIDE_SECONDS):
             for window in await host().windows().list():
                 if window.id not in seen and window.pid in job.tree().members():
                     await host().windows().set_state(window, "minimize")
+                    done_some.set()
                 seen.add(window.id)
+    done_some.set()
 
 
 @tool(Risk.HIGH)
@@ -74,7 +81,10 @@ async def process_start(
     jobs = session.service(Jobs)
     job = jobs.launch(host().shell_command(command), existing_folder(cwd), UNATTENDED)
     if hidden:
-        jobs.in_background(_keep_minimized(job))
+        first_hidden = asyncio.Event()
+        jobs.in_background(_keep_minimized(job, first_hidden))
+        # A command-line session ends at once, and would leave the window showing.
+        session.on_close(lambda: _wait_briefly(first_hidden))
     await job.wait(_WAIT_SECONDS if wait else _FIRST_MOMENT)
     if wait or job.exit_code:
         return _report(job)
