@@ -17,6 +17,7 @@ import pytest
         ("policy:\n\tconfirm: all\n", 2, "\\t"),
         ('policy:\n  denied_paths: ["C:\\Users\\me"]\n', 2, "single quotes"),
         ("files: {encodings: [utf-8, klingon]}", 1, "unknown encoding"),
+        ("policy:\n  denied_paths: [a,\xa0b]\n", 2, "no-break"),
         ("version: 2", 1, "must be one of 1"),
         ("- a list", 1, "key: value"),
     ],

@@ -137,3 +137,8 @@ def test_g8_a_name_that_is_not_text_breaks_nothing_and_can_be_used(user, pl):
     assert len(names(pl.ok("file_search", path=str(user.work), content="needle"))) == 2
     assert pl.ok("file_read", path=f"{user.work}/bad\\udcff.txt") == "needle"
     pl.ok("file_zip", path=str(user.work), target=str(user.root / "out.zip"))
+
+
+def test_search_reads_decomposed_accents_and_bare_carriage_returns(pl, tmp_path):
+    make(tmp_path, {"a.txt": "first\rJose\u0301\rlast"})
+    assert pl.ok("file_search", path=str(tmp_path), content="Jos\xe9").splitlines()[1:] == ["a.txt:2: Jose\u0301"]

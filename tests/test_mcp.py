@@ -206,7 +206,10 @@ def test_steps_stop_at_a_failure_unless_told_to_go_on(user):
     assert (user.work / "log").read_text() == "a\na\nc\n"
 
 
-@pytest.mark.parametrize("env", [{"LANG": "C", "PYTHONIOENCODING": "cp1252"}, {"PYTHONIOENCODING": "gbk"}])
+@pytest.mark.parametrize(
+    "env",
+    [{"LANG": "C", "PYTHONIOENCODING": "cp1252"}, {"PYTHONIOENCODING": "gbk"}, {"LC_ALL": "C", "PYTHONUTF8": "0"}],
+)
 def test_m8_the_wire_is_utf8_whatever_the_locale(user, env):
     server = user.trusting(PL_LOG_LEVEL="debug", **env)
     server.ok("file_write", path="中.txt", content="你好😀")

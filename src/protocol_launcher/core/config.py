@@ -86,6 +86,10 @@ def read_config(file: Path) -> Config | None:
     text = data.decode(encoding or "utf-8", "replace")
     if encoding is None or "\ufffd" in text:
         raise ConfigError(f"{file} is not text in one known encoding; save it as UTF-8")
+    # YAML would take it for part of the value, and a denied path would then match nothing.
+    if stray := re.search(r"(?m)^(?: *|[^#\n]*[:,\[-] *)[\xa0\u3000]", text):
+        line = text.count("\n", 0, stray.end()) + 1
+        raise ConfigError(f"{file}, line {line}: a no-break or full-width space stands where a plain one belongs")
     try:
         loader = yaml.SafeLoader(text)
         root = loader.get_single_node()

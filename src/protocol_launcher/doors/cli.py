@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from typing import NoReturn
 
@@ -10,6 +11,9 @@ VALUE_FLAGS = ("--profile", "--desktop", "--workspace")
 
 
 def main() -> NoReturn:
+    if sys.getfilesystemencoding() == "ascii":
+        # Under a bare C locale Python could name no file or argument in Chinese.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Starting up only allocates what stays, and collecting meanwhile would take a tenth of the time.
     gc.disable()
     for stream in (sys.stdout, sys.stderr):

@@ -6,7 +6,9 @@ import pickle
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 from typing import NamedTuple
+from unicodedata import normalize
 
 import regex
 
@@ -35,8 +37,13 @@ class Found(NamedTuple):
     skipped: int
 
 
+def _forms(text: str) -> set[str]:
+    """An accented letter is one character in most files, and two in some from macOS."""
+    return {text, normalize("NFC", text), normalize("NFD", text)}
+
+
 def compile_query(query: Query) -> regex.Pattern[str]:
-    source = query.text if query.is_regex else regex.escape(query.text, literal_spaces=True)
+    source = query.text if query.is_regex else "|".join(map(regex.escape, _forms(query.text)))
     return regex.compile(source, regex.MULTILINE | (regex.IGNORECASE if query.ignore_case else 0))
 
 
@@ -80,9 +87,9 @@ def _spellings(query: Query) -> list[regex.Pattern[bytes]]:
     if query.is_regex or "\n" in query.text or (query.ignore_case and not query.text.isascii()):
         return []
     spellings = set()
-    for encoding in query.encodings:
+    for form, encoding in product(_forms(query.text), query.encodings):
         with suppress(UnicodeEncodeError):
-            spellings.add(query.text.encode(encoding))
+            spellings.add(form.encode(encoding))
     # One pattern each: a plain string is found several times faster than a choice of them.
     flags = regex.IGNORECASE if query.ignore_case else 0
     return [regex.compile(regex.escape(spelling), flags) for spelling in spellings if not spelling.startswith(_UTF16)]
@@ -102,7 +109,7 @@ def _text_that_may_match(data: bytes, spellings: list[regex.Pattern[bytes]], que
 def _matching_lines(text: str, pattern: regex.Pattern[str]) -> Iterator[tuple[int, str]]:
     text = text.removeprefix("\ufeff")
     if "\r" in text:
-        text = text.replace("\r\n", "\n")
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     number, counted, position = 1, 0, 0
     while position < len(text) and (match := pattern.search(text, position, timeout=_SECONDS_PER_MATCH)):
         start = text.rfind("\n", 0, match.start()) + 1
