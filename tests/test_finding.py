@@ -142,3 +142,16 @@ def test_g8_a_name_that_is_not_text_breaks_nothing_and_can_be_used(user, pl):
 def test_search_reads_decomposed_accents_and_bare_carriage_returns(pl, tmp_path):
     make(tmp_path, {"a.txt": "first\rJose\u0301\rlast"})
     assert pl.ok("file_search", path=str(tmp_path), content="Jos\xe9").splitlines()[1:] == ["a.txt:2: Jose\u0301"]
+
+
+def test_f9_a_folder_that_never_answers_gives_a_partial_result(user):
+    make(user.work, {"a.txt": "", "stalled/b.txt": ""})
+    # Stands in for a dead network mount: listing that one folder blocks for good.
+    stall = (
+        "import os, threading\n"
+        "real = os.scandir\n"
+        "os.scandir = lambda path: threading.Event().wait() if str(path).endswith('stalled') else real(path)\n"
+    )
+    make(user.root, {"site/sitecustomize.py": stall})
+    result = user.result("file_list", "--recursive", env={"PYTHONPATH": str(user.root / "site")})
+    assert names(result["output"]) == ["a.txt", "stalled/"] and "partial: stopped after" in result["output"]

@@ -251,3 +251,18 @@ def test_m9_the_server_and_its_session_end_together(user, how):
         server.process.send_signal(how)
         assert server.process.wait(20) == 128 + how
     assert not any(map(alive, ending)) and alive(started)
+
+
+@pytest.mark.parametrize("mode", ["legacy", *MODERN_PROTOCOL_VERSIONS])
+def test_m9_cancelling_through_the_sdk_after_a_question(user, mode):
+    async def approve(context, params):
+        return types.ElicitResult(action="accept", content={"approve": True})
+
+    async def work(client):
+        call = asyncio.create_task(client.call_tool("process_run", {"command": "echo $$ > pid; sleep 300"}))
+        pid = await asyncio.to_thread(pid_from, user.work / "pid")
+        call.cancel()
+        await asyncio.to_thread(eventually, lambda: not alive(pid))
+        assert not (await client.call_tool("file_list", {})).is_error
+
+    with_sdk(user, work, mode=mode, elicitation_callback=approve)

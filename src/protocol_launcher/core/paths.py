@@ -12,8 +12,6 @@ from protocol_launcher.core.errors import Denied
 
 # Writing to one of these would let an agent give itself another server, or other arguments for this one.
 _PROJECT_MCP_CONFIGS = (".mcp.json", ".cursor/mcp.json", ".vscode/mcp.json", ".trae/mcp.json", ".codex/config.toml")
-
-
 _WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
 
 
@@ -94,12 +92,11 @@ class _Places:
     def beneath(self, path: Path) -> str | None:
         """A named place that lies beneath this path."""
         key = _key(path)
-        inside = ((root, entry) for root, entry in self._roots.items() if root.startswith(key))
-        # A relative entry names something that may be anywhere, so it counts only where it really is.
-        return next(
-            (entry for root, entry in inside if os.path.isabs(os.path.expanduser(entry)) or os.path.lexists(root[:-1])),
-            None,
-        )
+        for root, entry in self._roots.items():
+            # A relative entry names something that may be anywhere, so it counts only where it really is.
+            if root.startswith(key) and (os.path.isabs(os.path.expanduser(entry)) or os.path.lexists(root[:-1])):
+                return entry
+        return None
 
 
 class PathRules:

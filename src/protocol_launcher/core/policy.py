@@ -62,7 +62,7 @@ def judge(
         return Verdict("granted")
     if not scopes:
         changed = effect.writes + effect.entries
-        if effect.command:
+        if effect.command and effect.is_shell:
             scopes = [Scope("command", commands.grantable_prefix(words))] if words else []
         elif changed:
             scopes = list(dict.fromkeys(Scope("folder", str(path.parent)) for path in changed))

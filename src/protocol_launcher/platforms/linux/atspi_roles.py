@@ -50,7 +50,7 @@ PASSWORD_ROLE = 40
 # What lies beyond the edge of one of these is scrolled out of view.
 CLIPPING_ROLES = frozenset({49, 68})
 
-SHOWING, VISIBLE, MANAGES_DESCENDANTS = 1 << 25, 1 << 30, 1 << 31
+SHOWING, VISIBLE = 1 << 25, 1 << 30
 _ENABLED_OR_SENSITIVE = 1 << 8 | 1 << 24
 _STATE_BITS = {
     "checked": 4,
