@@ -228,3 +228,22 @@ def test_what_a_finished_command_left_behind_can_be_ended_by_its_pid(user):
     server.ok("process_wait", pid=pid)
     server.ok("process_kill", pid=pid)
     assert not alive(child)
+
+
+def test_a_port_that_opens_during_the_scan_has_its_owner(monkeypatch):
+    from protocol_launcher.platforms import processes
+
+    # psutil reads who owns which socket, and only then which sockets listen.
+    connections = psutil._pslinux.NetConnections
+    read_owners, opened = connections.get_all_inodes, []
+
+    def open_a_port_afterwards(self):
+        owners = read_owners(self)
+        if not opened:
+            opened.append(socket.create_server(("127.0.0.1", 0)))
+        return owners
+
+    monkeypatch.setattr(connections, "get_all_inodes", open_a_port_afterwards)
+    found = processes.listeners()
+    with opened[0] as held:
+        assert [each.pid for each in found if each.port == held.getsockname()[1]] == [psutil.Process().pid]

@@ -88,6 +88,14 @@ def own_line() -> set[int]:
 @traced
 def listeners() -> list[Listener]:
     """Open ports. The pid is 0 where the process belongs to someone else."""
+    first = _scan_ports()
+    if all(listener.pid for listener in first):
+        return first
+    # Owners are read before sockets, so a port that opened in between shows none. Only a second look tells.
+    return [listener for listener in _scan_ports() if listener.pid or listener in first]
+
+
+def _scan_ports() -> list[Listener]:
     return sorted(
         {
             Listener(link.laddr.port, "tcp" if link.type == socket.SOCK_STREAM else "udp", link.laddr.ip, link.pid or 0)
