@@ -284,3 +284,10 @@ def test_a_link_is_not_moved_onto_its_own_target(pl, file, tmp_path):
     (tmp_path / "link").symlink_to(file)
     pl.fails("invalid_arguments", "file_move", path=str(tmp_path / "link"), target=str(file), overwrite=True)
     assert file.read_text() == "the only copy"
+
+
+def test_a_write_says_that_other_hard_links_keep_the_old_content(pl, file, tmp_path):
+    file.write_text("a")
+    (tmp_path / "twin").hardlink_to(file)
+    assert "hard links" in pl.ok("file_edit", path=str(file), old="a", new="b")
+    assert (file.read_text(), (tmp_path / "twin").read_text()) == ("b", "a")

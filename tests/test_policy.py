@@ -151,7 +151,7 @@ def test_c1_other_spellings_are_denied(user, marked):
             "flock f marker",
         ),
     ]
-    for command in spellings:
+    for command in (*spellings, f"env {'-u A ' * 10}marker"):
         marked.fails("denied", "process_run", command=command)
     marked.fails("denied", "process_start", command="marker")
     marked.fails("denied", "terminal_open", shell="marker")
@@ -316,3 +316,11 @@ def test_c2_a_plain_redirect_meets_the_deny_rules(user):
         server.fails("denied", "process_run", command=command)
     server.ok("process_run", command="echo x > ../note 2>&1; echo x > /dev/null; echo x >&2; echo x > /dev/stderr")
     assert not (user.pl_home / "note").exists()
+
+
+def test_judging_takes_bounded_work_and_what_is_left_unread_is_uncertain():
+    assert not is_denied("pl " + "--a " * 200 + "x")
+    assert is_denied("pl --profile a --json approve")
+    for text in ("nice -a " * 200 + "true", "watch nice -a " * 200 + "true", "nice " * 12 + "true"):
+        script = shell.parse(text)
+        assert not script.certain and len(script.commands) <= 2001

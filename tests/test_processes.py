@@ -210,6 +210,9 @@ def test_status_without_a_display(user):
 
 def test_the_environment_comes_with_secrets_masked(user):
     secrets = {"MY_API_KEY": "k", "DB_PASSWORD": "tiger-2027", "DATABASE_URL": "postgres://app:s3cret@db/x"}
+    plainly_named = dict.fromkeys(("SENTRY_DSN", "PASS", "KEY", "AUTH_HEADER", "COOKIE", "CREDENTIALS"), "v")
+    listed = user.result("system_env", env=plainly_named)["data"]["variables"]
+    assert {listed[name] for name in plainly_named} == {"[pl:masked]"}
     env = secrets | {"MAX_TOKENS": "4096", "SSH_AUTH_SOCK": str(user.work)}
     shown = user.result("system_env", env=env)["data"]["variables"]
     assert {name: shown[name] for name in env} == env | {

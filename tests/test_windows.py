@@ -186,6 +186,12 @@ def test_a_hidden_start_minimizes_its_window(desktop):
     eventually(lambda: "HIDDEN" in state_of(desktop, window))
 
 
+def test_a_hidden_start_on_the_command_line_waits_for_the_window_to_be_minimized(desktop):
+    desktop.adopt(desktop.result("process_start", "--command", "xterm -T quiet -e cat", "--hidden")["data"]["pid"])
+    window = eventually(lambda: desktop.run("wmctrl", "-l").stdout).split()[0]
+    eventually(lambda: "HIDDEN" in state_of(desktop, window))
+
+
 @pytest.mark.parametrize("text", ["plain", "你好 😀\r\n\ttab", "长" * 600_000], ids=["plain", "unicode", "long"])
 def test_g9_the_clipboard_outlives_the_call(desktop, text):
     server = desktop.trusting()

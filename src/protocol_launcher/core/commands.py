@@ -20,7 +20,7 @@ _BUILT_IN = {
     r"(?i:diskutil (?:erase|zero|secureErase)|format(?:\.com)? [a-z]:|(?:Format-Volume|Clear-Disk)\b)": (
         "it formats a disk"
     ),
-    r"(?:pl|protocol-launcher|python[\d.]* -m protocol_launcher) (?:--\S+ (?:\S+ )?)*approve(?: |$)": (
+    r"(?:pl|protocol-launcher|python[\d.]* -m protocol_launcher) (?:--\S+ (?:(?!--)\S+ )?)*approve(?: |$)": (
         "only the person can approve a call"
     ),
 }

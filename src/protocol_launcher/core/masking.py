@@ -12,7 +12,7 @@ MASK = "[pl:masked]"
 
 # Names that end so hold a secret wherever they stand; the weaker endings only among variables.
 _STRONG = r"password|passwd|passphrase|secret|token|(?:api|access|private|secret)[-_]?key(?:_base)?"
-_WEAK = r"_key|_pass|_pwd|_pat|_auth|_cookie|_credentials?"
+_WEAK = r"_key|_pass|_pwd|_pat|_auth|_cookie|_credentials?|_dsn"
 _SIGNS = (
     "pass",
     "secret",
@@ -28,6 +28,7 @@ _SIGNS = (
     "_auth",
     "_cookie",
     "_credential",
+    "_dsn",
 )
 # A placeholder, a variable, a setting or a piece of code.
 _NOT_A_SECRET = (
@@ -88,7 +89,9 @@ _IN_COMMANDS: tuple[_Rule, ...] = (
 def is_secret_variable(name: str, value: str) -> bool:
     # SSH_AUTH_SOCK and its like only say where a secret is.
     is_place = os.path.isabs(value) and os.path.exists(value)
-    return bool(value and re.search(rf"(?i)(?:{_STRONG}|{_WEAK})(?![a-z])", name)) and not is_place
+    # With the underscore before it, a name that starts with one of the weaker words counts too.
+    named_so = name not in ("PWD", "OLDPWD") and re.search(rf"(?i)(?:{_STRONG}|{_WEAK})(?![a-z])", f"_{name}")
+    return bool(value and named_so) and not is_place
 
 
 @cache
@@ -98,7 +101,7 @@ def _known_secrets() -> list[str]:
         value
         for name, value in os.environ.items()
         if (len(value) >= 20 or (len(value) >= 8 and re.search(r"\d", value)))
-        and re.search(rf"(?i)(?:{_STRONG}|{_WEAK})$", name)
+        and re.search(rf"(?i)(?:{_STRONG}|{_WEAK})$", f"_{name}")
         and is_secret_variable(name, value)
     }
     return sorted(values, key=len, reverse=True)

@@ -3,9 +3,8 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
-from itertools import islice
 from typing import Any
 
 from msgspec import Struct
@@ -19,6 +18,8 @@ WRAPPERS = frozenset(
 # Programs that read an argument as shell text.
 _EVALUATORS = frozenset({"eval", "su", "watch", "script", "trap"})
 _DEEPEST = 8
+# Wrappers within wrappers multiply the ways to read a text.
+_MOST_INNER_READINGS = 2000
 # Stand in `commands` around those of a subshell, whose changes of folder end with it.
 ENTER, LEAVE = ["("], [")"]
 # Stands for the program in an entry whose other words are files that output is sent to.
@@ -33,6 +34,14 @@ class Script(Struct):
     plain: list[str] | None = None
     # False when some program's name is decided only as the text runs.
     certain: bool = True
+    inner_readings: int = 0
+
+    def may_read_deeper(self, depth: int) -> bool:
+        """Counts one more reading. What is left unread makes the whole uncertain."""
+        self.inner_readings += 1
+        allowed = depth < _DEEPEST and self.inner_readings <= _MOST_INNER_READINGS
+        self.certain &= allowed
+        return allowed
 
 
 @cache
@@ -58,9 +67,9 @@ def _read(text: str, script: Script, depth: int) -> list[Any]:
     # The shell joins continued lines even inside a word; the grammar does not.
     joined = re.sub(r"(?<=\w)\\\n(?=\w)", "", text)
     root = _parser().parse(joined.encode(errors="replace")).root_node
-    if root.has_error or depth > _DEEPEST or re.search(r"[\x00-\x08\x0b-\x1f\x7f]", text):
+    if root.has_error or re.search(r"[\x00-\x08\x0b-\x1f\x7f]", text):
         script.certain = False
-    pending = [root] if depth <= _DEEPEST else []
+    pending = [root]
     while pending:
         node = pending.pop()
         if node is LEAVE:
@@ -77,7 +86,8 @@ def _read(text: str, script: Script, depth: int) -> list[Any]:
         elif node.type == "heredoc_body" and not re.match(rb"\d*<<-?\s*\w*['\"\\]", node.parent.text):
             # The grammar finds $(…) in such a text, but not backticks.
             for inner in re.findall(r"(?<!\\)`([^`]*)`", node.text.decode(errors="replace")):
-                _read(inner, script, depth + 1)
+                if script.may_read_deeper(depth):
+                    _read(inner, script, depth + 1)
     return list(root.children)
 
 
@@ -105,18 +115,19 @@ def _add(words: list[tuple[str, bool]], script: Script, depth: int) -> None:
     script.commands.append(command)
     program, arguments = os.path.basename(command[0]), command[1:]
     inline = program in SHELLS and any(re.fullmatch(r"-\w*c\w*", word) for word in arguments)
-    if not words[0][1] or depth > _DEEPEST or (not inline and _reads_commands_from_input(program, arguments)):
+    if not words[0][1] or (not inline and _reads_commands_from_input(program, arguments)):
         script.certain = False
-    if depth > _DEEPEST:
-        return
     if inline or program in _EVALUATORS or (program in ("env", "flock") and {"-S", "-c"} & set(arguments)):
         operands = [word for word in arguments if not word.startswith("-")]
         for inner in [" ".join(operands)] if program in ("eval", "watch") else operands:
-            _read(inner, script, depth + 1)
-    starts = list(islice(_wrapped(command), 8)) if program in WRAPPERS else []
+            if script.may_read_deeper(depth):
+                _read(inner, script, depth + 1)
+    starts: Iterable[int] = _wrapped(command) if program in WRAPPERS else []
     if program == "find":
         starts = [at + 1 for at, word in enumerate(command[:-1]) if word in ("-exec", "-execdir", "-ok")]
     for start in starts:
+        if not script.may_read_deeper(depth):
+            return
         _add(words[start:], script, depth + 1)
 
 
