@@ -59,7 +59,7 @@ class _Places:
             if not os.path.isabs(path):
                 self._add_pattern(_key(path), entry, anywhere=True)
             # Both spellings: the place may be a link now, or become one later.
-            path = os.path.normpath(os.path.join(workspace, path))
+            path = spelled(path, workspace)
             for form in {path, os.path.realpath(path)}:
                 self._roots[_key(form)] = entry
                 if "*" in form or "?" in form:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from protocol_launcher.core.config import Config, Confirm, LogLevel, Policy, read_config
 from protocol_launcher.core.errors import ConfigError, Denied, did_you_mean
 from protocol_launcher.core.logs import log
+from protocol_launcher.core.paths import resolve
 
 PARENT_VARIABLE = "PL_SESSION"
 DEFAULT_PROFILE = "default"
@@ -37,12 +38,8 @@ class Lineage(Struct, frozen=True):
             raise ConfigError(f"{PARENT_VARIABLE} is set by pl itself, and this value is not its own") from None
 
 
-def _absolute(path: str) -> Path:
-    return Path(os.path.realpath(os.path.expanduser(path)))
-
-
 def home_folder(env: Mapping[str, str]) -> Path:
-    return _absolute(env.get("PL_HOME") or "~/.config/protocol-launcher")
+    return resolve(env.get("PL_HOME") or "~/.config/protocol-launcher", Path())
 
 
 def _choice(env: Mapping[str, str], name: str, kind: object) -> str | None:

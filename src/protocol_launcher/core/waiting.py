@@ -2,10 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import TypeVar
-
-T = TypeVar("T")
+from collections.abc import AsyncIterator
 
 
 async def attempts(seconds: float) -> AsyncIterator[float]:
@@ -17,11 +14,3 @@ async def attempts(seconds: float) -> AsyncIterator[float]:
         if spent >= seconds:
             return
         await asyncio.sleep(min(max(spent / 8, 0.002), 0.05, seconds - spent))
-
-
-async def until(check: Callable[[], Awaitable[T]], seconds: float) -> T | None:
-    """The first true value that `check` gives, or None at the deadline."""
-    async for _ in attempts(seconds):
-        if found := await check():
-            return found
-    return None

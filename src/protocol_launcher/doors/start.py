@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from protocol_launcher.core.errors import InvalidArguments, ToolError, exit_status, from_os_error
 from protocol_launcher.core.logs import start_logging
+from protocol_launcher.core.paths import resolve
 from protocol_launcher.core.session import Session
 from protocol_launcher.core.settings import PARENT_VARIABLE, Lineage, Settings, home_folder
 from protocol_launcher.platforms import host
@@ -39,7 +40,7 @@ def _parent() -> Lineage | None:
 async def open_session(door: Literal["cli", "mcp"], options: Options) -> AsyncIterator[Session]:
     if options.desktop not in (None, "private"):
         raise InvalidArguments("--desktop takes only the value `private`")
-    workspace = Path(os.path.realpath(os.path.expanduser(options.workspace or ".")))
+    workspace = resolve(options.workspace or ".", Path())
     if not workspace.is_dir():
         raise InvalidArguments(f"--workspace: {workspace} is not a folder")
     settings = Settings(os.environ, options.profile, _parent())

@@ -97,9 +97,7 @@ def _spellings(query: Query) -> list[regex.Pattern[bytes]]:
 
 def _text_that_may_match(data: bytes, spellings: list[regex.Pattern[bytes]], query: Query) -> str | None:
     if not data.startswith(_UTF16):
-        ruled_out = bool(spellings)
-        for spelling in spellings:
-            ruled_out = ruled_out and not spelling.search(data)
+        ruled_out = spellings and not any(spelling.search(data) for spelling in spellings)
         if ruled_out or b"\0" in data:
             return None
     encoding = detect_encoding(data, query.encodings)

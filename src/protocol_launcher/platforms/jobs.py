@@ -32,13 +32,19 @@ def child_environment(session: Session, job: str) -> dict[str, str]:
     return host().environment() | session.child_variables() | {JOB_VARIABLE: job}
 
 
+async def ask_to_end(tree: ProcessTree, seconds: float) -> list[int]:
+    """Ask politely, and wait. Returns the pids that are still there."""
+    tree.ask_to_end()
+    async for _ in attempts(seconds):
+        if not (alive := tree.members()):
+            break
+    return alive
+
+
 async def end_tree(tree: ProcessTree, grace: float) -> list[int]:
     """Ask the tree to end, then force it. Returns the pids that are still there."""
-    if grace and tree.members():
-        tree.ask_to_end()
-        async for _ in attempts(grace):
-            if not tree.members():
-                return []
+    if grace and not await ask_to_end(tree, grace):
+        return []
     async for _ in attempts(3):
         if not tree.members():
             break

@@ -29,7 +29,8 @@ async def focus_field(view: View, sight: Sight, target: str | None) -> tuple[Sig
     if target is None:
         field = sight.focused()
         # Letters sent to a button or a list would act as shortcuts.
-        if not field.takes_text if field else any(node.takes_text for node in sight.nodes()):
+        misplaced = not field.takes_text if field else any(node.takes_text for node in sight.nodes())
+        if misplaced:
             holder = snapshot.label(field) if field else "nothing"
             raise InvalidArguments(f"{holder} has the focus, not a field. Give a target:", view.describe(sight))
         return sight, field

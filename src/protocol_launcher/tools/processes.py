@@ -17,7 +17,7 @@ from protocol_launcher.core.text import count, shorten
 from protocol_launcher.core.tool import Effect, Risk, tool
 from protocol_launcher.core.waiting import attempts
 from protocol_launcher.platforms import host, processes
-from protocol_launcher.platforms.jobs import UNATTENDED, Job, Jobs, end_tree
+from protocol_launcher.platforms.jobs import UNATTENDED, Job, Jobs, ask_to_end, end_tree
 from protocol_launcher.platforms.processes import Process, ProcessTree
 
 Pid = Annotated[int, Meta(ge=1, le=2**31 - 1)]
@@ -158,13 +158,6 @@ async def process_list(session: Session, name: str = "", pid: Pid | None = None,
     return Outcome("\n".join(lines) or "no process matches", {"processes": [asdict(process) for process in found]})
 
 
-async def _gone(tree: ProcessTree, seconds: float) -> bool:
-    async for _ in attempts(seconds):
-        if not tree.members():
-            return True
-    return False
-
-
 async def _close_windows(tree: ProcessTree) -> None:
     members = tree.members()
     try:
@@ -197,9 +190,7 @@ async def process_kill(session: Session, pid: Pid, graceful: bool = True, kill_t
     members = tree.members()
     if graceful:
         await _close_windows(tree)
-        tree.ask_to_end()
-        if not await _gone(tree, _POLITE_SECONDS):
-            alive = tree.members()
+        if alive := await ask_to_end(tree, _POLITE_SECONDS):
             hint = "graceful=false is needed" + ("" if pid in alive else " for each of those")
             raise ExpectationFailed(
                 f"pids {alive} are still running {_POLITE_SECONDS} s after SIGTERM; {hint}", data={"alive": alive}

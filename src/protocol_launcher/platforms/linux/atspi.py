@@ -34,6 +34,7 @@ class _Reader:
         self._bus = bus
         self._seen: set[Ref] = set()
         self.partial = False
+        self._is_gtk4 = is_gtk4
         # GTK 4 marks only the window as showing, and knows positions only within it.
         self._shown, self._space = (roles.VISIBLE, _WINDOW) if is_gtk4 else (roles.SHOWING, _SCREEN)
         self._origin = (
@@ -68,7 +69,7 @@ class _Reader:
         view = _EVERYWHERE if role == "menu" else view
         bounds = self._on_screen(box).overlap(view)
         # GTK 4 gives a nameless widget the name of its class.
-        name = "" if not name or (self._origin and re.fullmatch(r"(?:Gtk|Adw)[A-Z]\w+", name)) else name
+        name = "" if not name or (self._is_gtk4 and re.fullmatch(r"(?:Gtk|Adw)[A-Z]\w+", name)) else name
         node = Node(ref, role, name, roles.state_names(state[0] | state[1] << 32, number), bounds)
         await self._complete(node, ref)
         if count and not 0 < count <= _MOST_CHILDREN:
