@@ -234,7 +234,8 @@ def test_m9_cancelling_ends_that_call_only(user):
     assert alive(second)
     (user.work / "go").touch()
     assert server.finish(calls[1]) == (False, "[exit code 0]")
-    assert any("cancelled" in str(entry["result"]["error"]) for entry in user.audit())
+    # The line is written once pl has seen the tree end, which can be after we have.
+    eventually(lambda: any("cancelled" in str(entry["result"]["error"]) for entry in user.audit()))
 
 
 @pytest.mark.parametrize("how", ["end of input", signal.SIGTERM, signal.SIGHUP])
